@@ -1,0 +1,1 @@
+graphcost_library(base absl::status absl::statusor fmt::fmt)

@@ -1,0 +1,2 @@
+# Each folder depends only on those before it.
+add_subdirectory(graph)
