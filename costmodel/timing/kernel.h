@@ -12,6 +12,11 @@ namespace graphcost {
 // The type in which a kernel multiplies.
 enum class Arithmetic : uint8_t { kF64, kF32, kTF32, kF16, kBF16, kF8, kI8 };
 
+constexpr std::string_view NameOf(Arithmetic arithmetic) {
+  constexpr std::string_view kNames[] = {"f64", "f32", "tf32", "f16", "bf16", "f8", "i8"};
+  return kNames[static_cast<size_t>(arithmetic)];
+}
+
 // One launch on the GPU: all that its time depends on, besides the device and runtime profiles.
 struct Kernel {
   // One for a plain op. A fusion has one for each member, in order.

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "costmodel/timing/kernel.h"
+#include "devices/profile.h"
+
+namespace graphcost {
+
+// How long `kernel` keeps the GPU busy. Always finite and positive. What the host spends on the
+// launch is the schedule's to add.
+KernelTime TimeKernel(const Kernel& kernel, const DeviceProfile& device,
+                      const RuntimeProfile& runtime);
+
+// What `device` multiplies in when asked for `requested`: that, or the nearest type that it has.
+Arithmetic EffectiveArithmetic(const DeviceProfile& device, Arithmetic requested);
+
+// The dense operations a second of the effective arithmetic, at the boost clock.
+double PeakFlops(const DeviceProfile& device, Arithmetic requested);
+
+}  // namespace graphcost
