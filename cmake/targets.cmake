@@ -2,8 +2,10 @@
 
 add_library(graphcost_options INTERFACE)
 target_include_directories(graphcost_options INTERFACE ${PROJECT_SOURCE_DIR})
-# Designated initializers leave members at their defaults on purpose.
-target_compile_options(graphcost_options INTERFACE -Wall -Wextra -Wno-missing-field-initializers)
+# Designated initializers leave members at their defaults on purpose, and GCC mistakes the unused
+# slots of an absl::InlinedVector for uninitialized reads.
+target_compile_options(graphcost_options INTERFACE -Wall -Wextra -Wno-missing-field-initializers
+                                                   $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 
 # graphcost_library(<name> <dependency>...): the .cc files of this folder, as graphcost::<name>.
 function(graphcost_library name)

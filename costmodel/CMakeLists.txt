@@ -1,2 +1,3 @@
 # Each folder depends only on those before it.
 add_subdirectory(graph)
+add_subdirectory(ops)

@@ -1,1 +1,1 @@
-graphcost_library(graph graphcost::base absl::flat_hash_map absl::inlined_vector absl::strings)
+graphcost_library(graph graphcost::base absl::inlined_vector absl::span absl::strings)

@@ -29,3 +29,8 @@ DType ParseDType(std::string_view name) {
 }
 
 }  // namespace graphcost
+
+fmt::format_context::iterator fmt::formatter<graphcost::DType>::format(
+    graphcost::DType dtype, format_context& context) const {
+  return fmt::format_to(context.out(), "{}", graphcost::NameOf(dtype));
+}

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <fmt/core.h>
+
 #include <array>
 #include <cstdint>
 #include <string_view>
@@ -75,3 +77,8 @@ constexpr bool IsInteger(DType dtype) {
 DType ParseDType(std::string_view name);
 
 }  // namespace graphcost
+
+template <>
+struct fmt::formatter<graphcost::DType> : fmt::formatter<fmt::string_view> {
+  format_context::iterator format(graphcost::DType dtype, format_context& context) const;
+};

@@ -1,0 +1,180 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/types/span.h"
+#include "costmodel/graph/arena.h"
+#include "costmodel/graph/attributes.h"
+#include "costmodel/graph/id.h"
+#include "costmodel/graph/node.h"
+#include "costmodel/graph/tensor.h"
+
+namespace graphcost {
+
+inline constexpr size_t kMaxNodes = 16'000'000;
+
+// A node to add. The graph copies the lists. `origin.names` must already be in its arena.
+struct NodeSpec {
+  const Op* op = nullptr;
+  const Attributes* attributes = nullptr;
+  absl::Span<const TensorId> inputs;
+  absl::Span<const TensorId> outputs;
+  absl::Span<const TensorId> after;
+  absl::Span<const BlockId> bodies;
+  Origin origin;
+};
+
+// Tensors, nodes and blocks in flat arrays. Every edit takes constant time for each operand that it
+// touches and keeps the use lists right. Ids, and the lists inside a node, stay valid for the
+// graph's life; a reference to a Tensor or Node lasts only until the next one is added.
+//
+// Any number of threads may read a graph that none is editing.
+class Graph {
+ public:
+  static constexpr BlockId kMain{0};
+
+  class NodeRange;
+  class UseRange;
+  struct Checkpoint {
+    size_t tensors;
+    size_t nodes;
+  };
+
+  Graph();
+  Graph(Graph&&) = default;
+  Graph& operator=(Graph&&) = default;
+
+  // An empty graph that may point to this one's names, shapes, values and attributes.
+  Graph Derive() const;
+
+  const Tensor& operator[](TensorId id) const { return tensors_[id]; }
+  const Node& operator[](NodeId id) const { return nodes_[id]; }
+  const Block& operator[](BlockId id) const { return blocks_[id]; }
+  // Bounds for side tables. They count removed nodes and unused tensors too.
+  size_t tensor_ids() const { return tensors_.size(); }
+  size_t node_ids() const { return nodes_.size(); }
+  size_t block_ids() const { return blocks_.size(); }
+
+  const std::vector<TensorId>& inputs() const { return blocks_[kMain].inputs; }
+  const std::vector<TensorId>& outputs() const { return blocks_[kMain].outputs; }
+  // An output keeps its name when a rewrite changes its tensor.
+  const std::vector<std::string_view>& output_names() const { return output_names_; }
+
+  // In execution order. The loop may insert, remove or fuse any node, and move any but the current.
+  NodeRange nodes(BlockId block = kMain) const;
+  // Control edges included. The loop must not edit them.
+  UseRange uses(TensorId id) const;
+  // The node that reads `id`, if that reading is the only one and `id` is not an output.
+  NodeId SoleReader(TensorId id) const;
+  // For two nodes of one block.
+  bool RunsBefore(NodeId a, NodeId b) const;
+
+  Arena& arena() { return *arena_; }
+  template <typename T>
+  const Attributes* MakeAttributes(T fields) {
+    return arena_->Keep(AttributesOf<T>(std::move(fields)));
+  }
+  // The names of a node that comes from one node of a file. Copies `name`.
+  std::span<const std::string_view> MakeNames(std::string_view name);
+  void Reserve(size_t tensors, size_t nodes);
+
+  // Takes the type, role, name, value and declaration of `tensor`.
+  TensorId AddTensor(const Tensor& tensor = {});
+  TensorId AddConstant(DType dtype, absl::Span<const Dim> dims, absl::Span<const Scalar> value);
+  TensorId AddInts(absl::Span<const Dim> values);  // A list of i64.
+  // For the fields that the graph does not keep.
+  Tensor& Edit(TensorId id) { return tensors_[id]; }
+
+  BlockId AddBlock() { return blocks_.Add({}); }
+  void AddInput(TensorId id, BlockId block = kMain) { blocks_[block].inputs.push_back(id); }
+  void AddOutput(TensorId id, std::string_view name);
+  void AddBodyOutput(BlockId body, TensorId id);
+
+  // The node becomes the producer of its outputs, so it can take over those of a removed node.
+  NodeId Append(const NodeSpec& spec, BlockId block = kMain);
+  NodeId InsertBefore(NodeId next, const NodeSpec& spec);
+  NodeId InsertAfter(NodeId previous, const NodeSpec& spec);
+  void MoveBefore(NodeId id, NodeId next);
+  // With its bodies. Its outputs keep their readers, for a new producer to take over.
+  void Remove(NodeId id);
+
+  void SetInput(NodeId id, size_t slot, TensorId input);
+  void SetAttributes(NodeId id, const Attributes* attributes) {
+    nodes_[id].attributes = attributes;
+  }
+  Origin& EditOrigin(NodeId id) { return nodes_[id].origin; }
+  // Moves every reading, control edge and export of `from` to `to`.
+  void ReplaceUses(TensorId from, TensorId to);
+
+  // Makes `members` (in execution order, possibly fusions themselves) the members of a new node,
+  // which takes the place of `at`, one of them. It reads what they read from outside. It produces
+  // `spec.outputs`, or if there are none, whatever of theirs is read outside. Members stay
+  // readable, but leave the use lists. ops/fusion.h has the function that passes call.
+  NodeId Enclose(absl::Span<const NodeId> members, NodeId at, NodeSpec spec);
+
+  // Rollback undoes everything added to the main block since the checkpoint.
+  Checkpoint Mark() const { return {tensors_.size(), nodes_.size()}; }
+  void Rollback(Checkpoint checkpoint);
+
+  std::string name;
+  std::string source_format;
+
+ private:
+  NodeId Create(const NodeSpec& spec);
+  void Link(NodeId id, BlockId block, NodeId previous, NodeId next);
+  void Unlink(NodeId id);
+  void AttachUse(NodeId id, size_t slot);
+  void DetachUse(NodeId id, size_t slot);
+  void DetachUses(NodeId id);
+  TensorId& Operand(NodeId id, size_t slot);
+
+  IdMap<TensorId, Tensor> tensors_;
+  IdMap<NodeId, Node> nodes_;
+  IdMap<BlockId, Block> blocks_;
+  std::vector<std::string_view> output_names_;
+  int32_t visits_ = 0;
+  std::shared_ptr<Arena> arena_;
+  std::vector<std::shared_ptr<const Arena>> inherited_arenas_;
+};
+
+class Graph::NodeRange {
+ public:
+  NodeRange(const Graph& graph, BlockId block) : graph_(&graph), current_(graph[block].first) {}
+
+  NodeRange begin() const { return *this; }
+  std::default_sentinel_t end() const { return {}; }
+  bool operator==(std::default_sentinel_t) const { return !current_; }
+  NodeId operator*() const { return current_; }
+  void operator++() {
+    // A node that has left its block still points to the one that followed it.
+    do {
+      current_ = (*graph_)[current_].next;
+    } while (current_ && !(*graph_)[current_].block);
+  }
+
+ private:
+  const Graph* graph_;
+  NodeId current_;
+};
+
+class Graph::UseRange {
+ public:
+  explicit UseRange(const Use* first) : current_(first) {}
+
+  UseRange begin() const { return *this; }
+  std::default_sentinel_t end() const { return {}; }
+  bool operator==(std::default_sentinel_t) const { return current_ == nullptr; }
+  const Use& operator*() const { return *current_; }
+  void operator++() { current_ = current_->next; }
+
+ private:
+  const Use* current_;
+};
+
+inline Graph::NodeRange Graph::nodes(BlockId block) const { return {*this, block}; }
+inline Graph::UseRange Graph::uses(TensorId id) const { return UseRange(tensors_[id].first_use); }
+
+}  // namespace graphcost

@@ -1,0 +1,137 @@
+#include "costmodel/graph/order.h"
+
+#include <vector>
+
+#include "base/error.h"
+
+namespace graphcost {
+namespace {
+
+// Calls `visit` for each tensor that a node reads or waits for, its bodies' readings included.
+template <typename Visit>
+void ForEachDependency(const Graph& graph, NodeId id, const Visit& visit) {
+  for (const TensorId input : graph[id].inputs) {
+    if (input) visit(input);
+  }
+  for (const TensorId awaited : graph[id].after) visit(awaited);
+  for (const BlockId body : graph[id].bodies) {
+    for (const NodeId inner : graph.nodes(body)) ForEachDependency(graph, inner, visit);
+    for (const TensorId output : graph[body].outputs) visit(output);
+  }
+}
+
+// Depth first, with its own stack because chains can be a million nodes long.
+class Sorter {
+ public:
+  explicit Sorter(Graph& graph) : graph_(graph), states_(graph.node_ids(), State::kUnseen) {}
+
+  void Sort(BlockId block) {
+    for (const NodeId id : graph_.nodes(block)) Place(id, block);
+  }
+
+ private:
+  enum class State : uint8_t { kUnseen, kOpen, kPlaced };
+
+  // Moves what `root` depends on, and is not yet placed, to just before it.
+  void Place(NodeId root, BlockId block) {
+    stack_.push_back(root);
+    while (!stack_.empty()) {
+      const NodeId id = stack_.back();
+      if (states_[id] == State::kUnseen) {
+        states_[id] = State::kOpen;
+        ForEachDependency(graph_, id,
+                          [&](TensorId tensor) { Push(graph_[tensor].producer, block); });
+        continue;
+      }
+      stack_.pop_back();
+      if (std::exchange(states_[id], State::kPlaced) == State::kOpen && id != root) {
+        graph_.MoveBefore(id, root);
+      }
+    }
+  }
+
+  void Push(NodeId producer, BlockId block) {
+    if (!producer || graph_[producer].block != block) return;
+    Require(states_[producer] != State::kOpen,
+            "the graph has a cycle: node '{}' depends on its own result", graph_[producer].name());
+    if (states_[producer] == State::kUnseen) stack_.push_back(producer);
+  }
+
+  Graph& graph_;
+  IdMap<NodeId, State> states_;
+  std::vector<NodeId> stack_;
+};
+
+class Verifier {
+ public:
+  explicit Verifier(const Graph& graph)
+      : graph_(graph), visible_(graph.tensor_ids(), false), reads_(graph.tensor_ids(), 0) {}
+
+  void Check() {
+    CheckBlock(Graph::kMain);
+    for (size_t index = 0; index < graph_.tensor_ids(); ++index) {
+      const TensorId id(index);
+      if (graph_[id].reads != reads_[id]) {
+        Fail(Error::Code::kInternal, "the use list of tensor '{}' is out of date", graph_[id].name);
+      }
+    }
+  }
+
+ private:
+  void CheckBlock(BlockId block) {
+    for (const TensorId input : graph_[block].inputs) Define(input);
+    for (const NodeId id : graph_.nodes(block)) CheckNode(id);
+    for (const TensorId output : graph_[block].outputs) {
+      Require(Visible(output), "nothing produces the output '{}'", graph_[output].name);
+    }
+    for (const TensorId input : graph_[block].inputs) visible_[input] = false;
+    for (const NodeId id : graph_.nodes(block)) {
+      for (const TensorId output : graph_[id].outputs) {
+        if (output) visible_[output] = false;
+      }
+    }
+  }
+
+  void CheckNode(NodeId id) {
+    const Node& node = graph_[id];
+    for (const TensorId input : node.inputs) {
+      if (!input) continue;
+      Require(Visible(input), "node '{}' reads '{}', which nothing produces before it", node.name(),
+              graph_[input].name);
+      ++reads_[input];
+    }
+    for (const TensorId awaited : node.after) {
+      Require(Visible(awaited), "node '{}' waits for '{}', which nothing produces before it",
+              node.name(), graph_[awaited].name);
+    }
+    for (const BlockId body : node.bodies) CheckBlock(body);
+    for (const TensorId output : node.outputs) {
+      if (!output) continue;
+      Require(graph_[output].producer == id, "two nodes produce '{}'", graph_[output].name);
+      Define(output);
+    }
+  }
+
+  bool Visible(TensorId id) const { return visible_[id] || graph_[id].stored(); }
+
+  void Define(TensorId id) {
+    Require(!Visible(id), "'{}' is defined twice", graph_[id].name);
+    visible_[id] = true;
+  }
+
+  const Graph& graph_;
+  IdMap<TensorId, bool> visible_;
+  IdMap<TensorId, int32_t> reads_;
+};
+
+}  // namespace
+
+void SortTopologically(Graph& graph) {
+  Sorter sorter(graph);
+  for (size_t block = 0; block < graph.block_ids(); ++block) sorter.Sort(BlockId(block));
+  Verify(graph);
+}
+
+void Verify(const Graph& graph) { Verifier(graph).Check(); }
+
+}  // namespace graphcost

@@ -1,0 +1,1 @@
+graphcost_library(ops graphcost::graph absl::flat_hash_map)

@@ -1,0 +1,73 @@
+#include "costmodel/ops/registry.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "base/error.h"
+#include "base/suggest.h"
+#include "costmodel/ops/attention.h"
+#include "costmodel/ops/binary.h"
+#include "costmodel/ops/cast.h"
+#include "costmodel/ops/convolution.h"
+#include "costmodel/ops/fusion.h"
+#include "costmodel/ops/generation.h"
+#include "costmodel/ops/indexing.h"
+#include "costmodel/ops/normalization.h"
+#include "costmodel/ops/pooling.h"
+#include "costmodel/ops/product.h"
+#include "costmodel/ops/reduction.h"
+#include "costmodel/ops/reshaping.h"
+#include "costmodel/ops/slicing.h"
+#include "costmodel/ops/structure.h"
+#include "costmodel/ops/unary.h"
+
+namespace graphcost::ops {
+namespace {
+
+// clang-format off
+constexpr std::span<const Op> (*kFamilies[])() = {
+    AttentionOps,
+    BinaryOps,
+    CastOps,
+    ConvolutionOps,
+    FusionOps,
+    GenerationOps,
+    IndexingOps,
+    NormalizationOps,
+    PoolingOps,
+    ProductOps,
+    ReductionOps,
+    ReshapingOps,
+    SlicingOps,
+    StructureOps,
+    UnaryOps,
+};
+// clang-format on
+
+}  // namespace
+
+std::span<const Op* const> All() {
+  static const std::vector<const Op*> all = [] {
+    std::vector<const Op*> ops;
+    for (const auto family : kFamilies) {
+      for (const Op& op : family()) ops.push_back(&op);
+    }
+    std::ranges::sort(ops, {}, &Op::name);
+    return ops;
+  }();
+  return all;
+}
+
+const Op* Find(std::string_view name) {
+  const auto found = std::ranges::lower_bound(All(), name, {}, &Op::name);
+  return found != All().end() && (*found)->name == name ? *found : nullptr;
+}
+
+const Op& Get(std::string_view name) {
+  if (const Op* op = Find(name)) return *op;
+  std::vector<std::string_view> names;
+  for (const Op* op : All()) names.push_back(op->name);
+  Fail("unknown op '{}'{}", name, Suggest(name, names));
+}
+
+}  // namespace graphcost::ops
