@@ -87,7 +87,8 @@ class Attributes {
 template <typename T>
 class AttributesOf final : public Attributes {
  public:
-  explicit AttributesOf(T fields = {}) : fields_(std::move(fields)) {}
+  AttributesOf() : fields_() {}
+  explicit AttributesOf(T fields) : fields_(std::move(fields)) {}
 
   const T& fields() const { return fields_; }
 
