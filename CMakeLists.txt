@@ -21,6 +21,7 @@ find_package(Protobuf REQUIRED)
 # Each folder depends only on those before it.
 add_subdirectory(base)
 add_subdirectory(proto)
+add_subdirectory(devices)
 add_subdirectory(costmodel)
 
 if(BUILD_TESTING)

@@ -54,6 +54,84 @@ struct ThinPointwiseRule {
   bool any_elementwise_between = false;  // Otherwise only the ReLU family and PReLU.
 };
 
+// The draw of the whole board at a clock of 1 GHz, and how it grows with the clock.
+struct PowerModel {
+  double tensor_pj_per_flop = 0;  // In f16. A narrower type does more for the same power.
+  double vector_pj_per_flop = 0;
+  double clock_exponent = 0;
+};
+
+struct MemoryModel {
+  double dram_efficiency = 0;  // The share of the datasheet's bandwidth that a stream reaches.
+  double write_cost = 0;       // Of a written byte, in bytes read.
+  double l2_usable_share = 0;
+  double l2_bytes_per_unit_clock = 0;
+  double unit_bytes_per_clock = 0;  // What one unit can load, when it has the cache to itself.
+  double latency_us = 0;            // Of one dependent trip to memory.
+};
+
+// Tiled products on one kind of core.
+struct TileModel {
+  double efficiency = 0;            // Of the inner loop, when operands arrive in time.
+  double feed_bytes_per_clock = 0;  // The rate at which a unit takes in its tiles' operands.
+  double setup_clocks = 0;          // To fill the pipeline, for each tile.
+  double store_bytes_per_clock = 0;
+  double wave_rounding = 0;  // The share of a last wave's idle units that no schedule wins back.
+  double unaligned_slowdown = 0;      // Added when rows do not start on 16-byte boundaries.
+  double split_clocks = 0;            // To add up the parts of a product split along k.
+  double launch_us = 0;               // Beyond the floor of any kernel.
+  double convolution_efficiency = 0;  // Of an implicit product, relative to a plain one.
+};
+
+struct ConvolutionModel {
+  double winograd_efficiency = 0;  // Of its products, relative to plain ones. Zero: not used.
+  double direct_efficiency = 0;    // Of depthwise and other narrow convolutions.
+  double direct_ops_per_output = 0;
+  double gradient_efficiency = 0;  // Relative to the forward pass.
+};
+
+struct AttentionModel {
+  double efficiency = 0;
+  double ops_per_score = 0;  // Softmax arithmetic that the products do not hide.
+  double block_setup_clocks = 0;
+  double launch_us = 0;
+  double decode_launch_us = 0;
+  double decode_setup_clocks = 0;
+  double decode_stream_efficiency = 0;
+};
+
+// Kernels that give each line of a tensor to one block of threads.
+struct ReductionModel {
+  double line_clocks = 0;  // A unit's time for the barriers and shuffles of a line.
+  double block_bytes_per_clock = 0;
+  double lines_per_unit = 0;  // In flight at once.
+};
+
+struct CollectiveModel {
+  double launch_us = 0;
+  double hop_us = 0;
+  double link_efficiency = 0;
+  double ramp_bytes = 0;           // A buffer this large fills the ring's pipeline half way.
+  double peer_bandwidth_gb_s = 0;  // One way over PCIe, for boards without a link.
+};
+
+// LiteRT's kernels, whose threads load and compute slices of four channels.
+struct SliceModel {
+  double loads_per_unit_clock = 0;  // Of a slice in f16.
+  double weight_load_cost = 0;      // In loads. Less than one where a wave shares its weights.
+  double store_cost = 0;            // In loads.
+  double spatial_load_cost = 0;     // Of a load that a filter's bounds check goes with.
+  double alu_efficiency = 0;
+  double wave_threads = 0;
+  double block_waves = 0;  // Waves for each unit at which a thread's block of outputs doubles.
+  double step_clocks = 0;  // The wait of a thread for its loads, on each turn of its loop.
+  double load_clocks = 0;  // Added to that wait by each load.
+  double fully_connected_step_clocks = 0;
+  double window_load_cost = 0;  // Of each tap of a depthwise convolution or a pool.
+  double window_weight_cost = 0;
+  double reduction_group_clocks = 0;
+};
+
 // A change that a device, or a request's override, makes to one constant of a runtime.
 struct RuntimeAdjustment {
   std::string runtime;  // Empty for every runtime.
@@ -68,7 +146,7 @@ struct DeviceProfile {
   std::string architecture;
   Vendor vendor = Vendor::kNvidia;
   std::string default_runtime;
-  std::vector<std::string_view> unverified;  // The datasheet figures that no source confirms.
+  std::vector<std::string_view> unverified;  // The constants that no source confirms.
   std::vector<RuntimeAdjustment> runtime_adjustments;
 
   // The datasheet. A unit is an SM, an Adreno compute unit or an Apple GPU core.
@@ -78,7 +156,26 @@ struct DeviceProfile {
   double memory_bandwidth_gb_s = 0;
   double l2_mib = 0;
   double host_bandwidth_gb_s = 0;  // From pageable host memory to the device.
+  double link_bandwidth_gb_s = 0;  // NVLink, both directions added. Zero without it.
+  double power_limit_w = 0;        // Zero where power is not modelled.
+
+  // The architecture.
   Rates flops_per_unit_clock;
+  double special_ops_per_unit_clock = 0;
+  bool tensor_cores = false;
+  double tensor_clock_ratio = 0;  // The clock at which tensor cores are rated, over `clock_mhz`.
+  double kernel_floor_us = 0;     // An empty kernel in a full queue.
+  double exposed_share = 0;  // Of two equal demands that overlap, how much of the second shows.
+
+  PowerModel power;
+  MemoryModel memory;
+  TileModel tensor;
+  TileModel vector;
+  ConvolutionModel convolution;
+  AttentionModel attention;
+  ReductionModel reduction;
+  CollectiveModel collective;
+  SliceModel slice;
 
   WinogradRule winograd;
   ThinPointwiseRule thin_pointwise;
@@ -88,8 +185,17 @@ struct DeviceProfile {
   double l2_bytes = 0;
   double dram_bytes_per_s = 0;
   double host_bytes_per_s = 0;
-  Rates peak_flops;  // Dense, a second.
+  Rates peak_flops;       // Dense, a second.
+  Rates sustained_flops;  // At the clock that the power limit allows.
+  double clock_us = 0;
+  double vector_op_us = 0;  // These are the whole device's time for one of each.
+  double special_op_us = 0;
+  double dram_byte_us = 0;
+  double l2_byte_us = 0;
 };
+
+// Whether products in the type of `rate` run on tensor cores.
+bool OnTensorCores(const DeviceProfile& device, double Rates::* rate);
 
 // Brings the derived members up to date, after a constant has changed.
 void Derive(DeviceProfile& device);
@@ -104,6 +210,19 @@ struct RuntimeProfile {
   double graph_launch_us = 0;  // For each kernel of a replayed CUDA graph.
   double run_overhead_us = 0;  // The fixed cost of a whole run and of waiting for it.
   double reserved_bytes = 0;   // Context and workspaces.
+
+  // What its kernels are like. An efficiency is relative to the architecture's best kernels.
+  bool packs_slices = false;  // Tensors are stored in slices of four channels, as LiteRT's are.
+  double product_efficiency = 1;
+  double convolution_efficiency = 1;
+  double attention_efficiency = 1;
+  double stream_efficiency = 1;  // Of elementwise kernels and copies.
+  double reduction_efficiency = 1;
+  double indexing_ops = 0;  // For each element of a strided or broadcast kernel.
+  double softmax_ops = 0;   // Loads, conversions and bookkeeping for each element.
+  double normalize_ops = 0;
+  double softmax_rereads = 0;  // Of a line too long for registers.
+  double normalize_rereads = 0;
 
   // The range of a prediction, as factors, where no residuals say better.
   double range_low_factor = 1;

@@ -1,0 +1,166 @@
+#include "devices/constants.h"
+
+#include <cmath>
+#include <type_traits>
+#include <utility>
+
+#include "base/error.h"
+
+namespace graphcost {
+namespace {
+
+// A row of the table for `Profile`. The member's path is the constant's name.
+#define CONSTANT(role, member, low, high)                                           \
+  Constant<Profile> {                                                               \
+    #member, ConstantRole::role, low, high,                                         \
+        std::is_integral_v<decltype(std::declval<Profile>().member)>,               \
+        [](const Profile& profile) { return static_cast<double>(profile.member); }, \
+        [](Profile& profile, double value) {                                        \
+          profile.member = static_cast<decltype(profile.member)>(value);            \
+        }                                                                           \
+  }
+
+#define TILE_CONSTANTS(core)                                                                   \
+  CONSTANT(kFitted, core.efficiency, 0.1, 1),                                                  \
+      CONSTANT(kFitted, core.feed_bytes_per_clock, 2, 512),                                    \
+      CONSTANT(kFitted, core.setup_clocks, 1, 20000),                                          \
+      CONSTANT(kFitted, core.store_bytes_per_clock, 1, 1024),                                  \
+      CONSTANT(kFitted, core.wave_rounding, 0, 1),                                             \
+      CONSTANT(kFitted, core.unaligned_slowdown, 0, 10),                                       \
+      CONSTANT(kFitted, core.split_clocks, 0, 1e5), CONSTANT(kFitted, core.launch_us, 0, 100), \
+      CONSTANT(kFitted, core.convolution_efficiency, 0.05, 1)
+
+#define THIN_CONSTANTS(type)                                          \
+  CONSTANT(kFact, thin_pointwise.type.depthwise_channels, 0, 1e9),    \
+      CONSTANT(kFact, thin_pointwise.type.depthwise_weights, 0, 1e9), \
+      CONSTANT(kFact, thin_pointwise.type.output_channels, 0, 1e9),   \
+      CONSTANT(kFact, thin_pointwise.type.weights, 0, 1e9)
+
+}  // namespace
+
+std::span<const Constant<DeviceProfile>> DeviceConstants() {
+  using Profile = DeviceProfile;
+  static constexpr Constant<Profile> kTable[] = {
+      CONSTANT(kDatasheet, units, 1, 1e5),
+      CONSTANT(kDatasheet, clock_mhz, 10, 1e5),
+      CONSTANT(kDatasheet, memory_gib, 0.001, 1e6),
+      CONSTANT(kDatasheet, memory_bandwidth_gb_s, 0.1, 1e7),
+      CONSTANT(kDatasheet, l2_mib, 0.001, 1e5),
+      CONSTANT(kDatasheet, host_bandwidth_gb_s, 0.01, 1e6),
+      CONSTANT(kDatasheet, link_bandwidth_gb_s, 0, 1e6),
+      CONSTANT(kDatasheet, power_limit_w, 0, 1e6),
+
+      CONSTANT(kFact, flops_per_unit_clock.f64, 0, 1e7),
+      CONSTANT(kFact, flops_per_unit_clock.f32, 1, 1e7),
+      CONSTANT(kFact, flops_per_unit_clock.tf32, 0, 1e7),
+      CONSTANT(kFact, flops_per_unit_clock.f16, 0, 1e7),
+      CONSTANT(kFact, flops_per_unit_clock.bf16, 0, 1e7),
+      CONSTANT(kFact, flops_per_unit_clock.f8, 0, 1e7),
+      CONSTANT(kFact, flops_per_unit_clock.i8, 0, 1e7),
+      CONSTANT(kFact, special_ops_per_unit_clock, 1, 1e5),
+      CONSTANT(kFact, tensor_cores, 0, 1),
+      CONSTANT(kFact, tensor_clock_ratio, 0.1, 1),
+      CONSTANT(kFitted, kernel_floor_us, 0.1, 1000),
+      CONSTANT(kFitted, exposed_share, 0, 1),
+
+      CONSTANT(kFitted, power.tensor_pj_per_flop, 0.01, 100),
+      CONSTANT(kFitted, power.vector_pj_per_flop, 0.1, 1000),
+      CONSTANT(kFitted, power.clock_exponent, 1, 4),
+
+      CONSTANT(kFitted, memory.dram_efficiency, 0.1, 1),
+      CONSTANT(kFitted, memory.write_cost, 1, 4),
+      CONSTANT(kFitted, memory.l2_usable_share, 0.02, 1),
+      CONSTANT(kFitted, memory.l2_bytes_per_unit_clock, 1, 512),
+      CONSTANT(kFitted, memory.unit_bytes_per_clock, 1, 512),
+      CONSTANT(kFitted, memory.latency_us, 0.01, 100),
+
+      TILE_CONSTANTS(tensor),
+      TILE_CONSTANTS(vector),
+
+      CONSTANT(kFitted, convolution.winograd_efficiency, 0, 1),
+      CONSTANT(kFitted, convolution.direct_efficiency, 0.01, 1),
+      CONSTANT(kFitted, convolution.direct_ops_per_output, 0, 1000),
+      CONSTANT(kFitted, convolution.gradient_efficiency, 0.1, 1),
+
+      CONSTANT(kFitted, attention.efficiency, 0.05, 1),
+      CONSTANT(kFitted, attention.ops_per_score, 0, 200),
+      CONSTANT(kFitted, attention.block_setup_clocks, 1, 1e5),
+      CONSTANT(kFitted, attention.launch_us, 0, 100),
+      CONSTANT(kFitted, attention.decode_launch_us, 0, 100),
+      CONSTANT(kFitted, attention.decode_setup_clocks, 1, 1e5),
+      CONSTANT(kFitted, attention.decode_stream_efficiency, 0.1, 1),
+
+      CONSTANT(kFitted, reduction.line_clocks, 1, 1e4),
+      CONSTANT(kFitted, reduction.block_bytes_per_clock, 0.5, 256),
+      CONSTANT(kFitted, reduction.lines_per_unit, 0.5, 64),
+
+      CONSTANT(kFitted, collective.launch_us, 0, 1000),
+      CONSTANT(kFitted, collective.hop_us, 0, 1000),
+      CONSTANT(kFitted, collective.link_efficiency, 0.1, 1),
+      CONSTANT(kFitted, collective.ramp_bytes, 1e3, 1e9),
+      CONSTANT(kFitted, collective.peer_bandwidth_gb_s, 0.1, 1000),
+
+      CONSTANT(kFitted, slice.loads_per_unit_clock, 0.1, 256),
+      CONSTANT(kFitted, slice.weight_load_cost, 0.01, 4),
+      CONSTANT(kFitted, slice.store_cost, 0.1, 64),
+      CONSTANT(kFitted, slice.spatial_load_cost, 0.5, 16),
+      CONSTANT(kFitted, slice.alu_efficiency, 0.1, 1),
+      CONSTANT(kFact, slice.wave_threads, 1, 1024),
+      CONSTANT(kFact, slice.block_waves, 0, 1024),
+      CONSTANT(kFitted, slice.step_clocks, 1, 1e4),
+      CONSTANT(kFitted, slice.load_clocks, 0, 1e3),
+      CONSTANT(kFitted, slice.fully_connected_step_clocks, 1, 1e4),
+      CONSTANT(kFitted, slice.window_load_cost, 0.1, 16),
+      CONSTANT(kFitted, slice.window_weight_cost, 0.01, 16),
+      CONSTANT(kFitted, slice.reduction_group_clocks, 1, 1e4),
+
+      CONSTANT(kFact, winograd.min_input_slices, 0, 1e9),
+      CONSTANT(kFact, winograd.min_output_slices, 0, 1e9),
+      CONSTANT(kFact, winograd.min_tiles, 0, 1e9),
+      THIN_CONSTANTS(f16),
+      THIN_CONSTANTS(f32),
+      CONSTANT(kFact, thin_pointwise.max_convolutions, 0, 1e9),
+      CONSTANT(kFact, thin_pointwise.constant_budget_bytes, 0, 1e15),
+      CONSTANT(kFact, thin_pointwise.any_convolution_heads, 0, 1),
+      CONSTANT(kFact, thin_pointwise.any_elementwise_between, 0, 1),
+  };
+  return kTable;
+}
+
+std::span<const Constant<RuntimeProfile>> RuntimeConstants() {
+  using Profile = RuntimeProfile;
+  static constexpr Constant<Profile> kTable[] = {
+      CONSTANT(kFitted, host_launch_us, 0, 1e4),
+      CONSTANT(kFitted, host_view_us, 0, 1e4),
+      CONSTANT(kFitted, graph_launch_us, 0, 1e4),
+      CONSTANT(kFitted, run_overhead_us, 0, 1e6),
+      CONSTANT(kFact, reserved_bytes, 0, 1e13),
+      CONSTANT(kFact, packs_slices, 0, 1),
+      CONSTANT(kFitted, product_efficiency, 0.02, 1),
+      CONSTANT(kFitted, convolution_efficiency, 0.02, 1),
+      CONSTANT(kFitted, attention_efficiency, 0.02, 1),
+      CONSTANT(kFitted, stream_efficiency, 0.02, 1),
+      CONSTANT(kFitted, reduction_efficiency, 0.02, 1),
+      CONSTANT(kFitted, indexing_ops, 0, 500),
+      CONSTANT(kFitted, softmax_ops, 0, 500),
+      CONSTANT(kFitted, normalize_ops, 0, 500),
+      CONSTANT(kFitted, softmax_rereads, 0, 4),
+      CONSTANT(kFitted, normalize_rereads, 0, 4),
+      CONSTANT(kFact, range_low_factor, 0.01, 1),
+      CONSTANT(kFact, range_high_factor, 1, 100),
+  };
+  return kTable;
+}
+
+template <typename Profile>
+void CheckValue(const Constant<Profile>& constant, double value) {
+  const bool within = value >= constant.low && value <= constant.high;
+  Require(within && (!constant.whole || value == std::floor(value)),
+          "{} is {:g}, but must be a {}number from {:g} to {:g}", constant.name, value,
+          constant.whole ? "whole " : "", constant.low, constant.high);
+}
+
+template void CheckValue(const Constant<DeviceProfile>&, double);
+template void CheckValue(const Constant<RuntimeProfile>&, double);
+
+}  // namespace graphcost
