@@ -1,3 +1,4 @@
 # Each folder depends only on those before it.
 add_subdirectory(graph)
 add_subdirectory(ops)
+add_subdirectory(timing)

@@ -1,0 +1,1 @@
+graphcost_library(timing graphcost::devices absl::inlined_vector)

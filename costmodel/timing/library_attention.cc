@@ -1,0 +1,79 @@
+#include "costmodel/timing/library.h"
+
+// FlashAttention: a block of threads takes a tile of queries through all the keys that it sees.
+namespace graphcost::timing::library {
+namespace {
+
+constexpr double kTileSide = 128;      // Queries or keys.
+constexpr double kDecodeQueries = 16;  // Up to this many, heads that share keys share a tile.
+constexpr double kDecodeRowStep = 16;
+constexpr double kShortestSplit = 256;  // Of the keys.
+
+// One unit's time for one score: both products, and the softmax between them.
+double ScoreUs(const form::Attention& form, double passes, const Cores& cores,
+               const Launch& launch) {
+  const DeviceProfile& device = launch.device;
+  const double width = RoundUp(form.key_width, 32) + RoundUp(form.value_width, 32);
+  const double us = 2 * width * cores.flop_us / device.attention.efficiency +
+                    (device.attention.ops_per_score + (form.masked ? 4 : 0)) * device.vector_op_us;
+  return passes * us * device.units / launch.runtime.attention_efficiency;
+}
+
+Busy Prefill(const form::Attention& form, double score_us, double active_us, const Cores& cores,
+             const DeviceProfile& device) {
+  const double rows = std::min(kTileSide, RoundUp(form.queries, kTileSide / 2));
+  const double query_tiles = CeilDiv(form.queries, kTileSide);
+  const double most_keys = RoundUp(form.keys, kTileSide / 2);
+  // A causal tile stops at the diagonal, which the last one reaches at the last key.
+  const double skipped = form.causal ? std::min(most_keys, (query_tiles - 1) * kTileSide) / 2 : 0;
+  const double setup_us = device.attention.block_setup_clocks * device.clock_us;
+  const double mean_us = setup_us + rows * (most_keys - skipped) * score_us;
+  const double longest_us = setup_us + rows * most_keys * score_us;
+
+  // Long tiles start first, so uneven ones fill the last wave better than equal ones.
+  const double waves = query_tiles * form.batch * form.heads / device.units;
+  const double rounding = skipped > 0 ? 0 : cores.tiles.wave_rounding;
+  const double all_us = std::lerp(waves, std::ceil(waves), rounding) * mean_us;
+  const double us =
+      skipped > 0 ? Overlap(all_us, longest_us, device) : std::max(all_us, longest_us);
+  return {Throttled(us, active_us * (1 - skipped / most_keys), cores, device)};
+}
+
+// Few queries leave too few tiles, so the keys are split among the units too.
+Busy Decode(const form::Attention& form, double score_us, const Launch& launch) {
+  const DeviceProfile& device = launch.device;
+  const double kv_heads = std::max<double>(1, form.kv_heads);
+  const double rows = RoundUp(CeilDiv(form.heads, kv_heads) * form.queries, kDecodeRowStep);
+  const double key_bytes =
+      (1.0 * form.key_width + form.value_width) * BytesOf(launch.kernel.storage);
+  const Busy key = Overlap(
+      {rows * score_us},
+      {key_bytes * device.clock_us / device.memory.unit_bytes_per_clock, Bound::kCache}, device);
+  const double waves = form.batch * kv_heads / device.units;
+  const double keys = std::max(waves * form.keys, std::min<double>(form.keys, kShortestSplit));
+  const double setup_us = device.attention.decode_setup_clocks * device.clock_us;
+  return {keys * key.us + waves * setup_us, key.bound};
+}
+
+}  // namespace
+
+void Add(const form::Attention& form, const Work& work, const Launch& launch, Demand& demand) {
+  const DeviceProfile& device = launch.device;
+  const double macs = 1.0 * form.batch * form.heads * form.queries * form.keys *
+                      (1.0 * form.key_width + form.value_width);
+  if (macs == 0) return;
+  const Cores cores = CoresOf(launch);
+  // The backward pass goes over the same scores, with more products for each.
+  const double passes = std::max(1.0, work.macs / macs);
+  const double score_us = ScoreUs(form, passes, cores, launch);
+  if (form.queries <= kDecodeQueries) {
+    demand.Add(Decode(form, score_us, launch));
+    demand.setup_us += device.attention.decode_launch_us;
+    demand.SlowStreams(device.attention.decode_stream_efficiency);
+  } else {
+    demand.Add(Prefill(form, score_us, 2 * passes * macs * cores.flop_us, cores, device));
+    demand.setup_us += device.attention.launch_us;
+  }
+}
+
+}  // namespace graphcost::timing::library

@@ -1,0 +1,162 @@
+#include "costmodel/timing/library.h"
+
+// A library times its algorithms and keeps the fastest, and so does this.
+namespace graphcost::timing::library {
+namespace {
+
+using Pass = form::Convolution::Pass;
+
+constexpr double kPackedGroupChannels = 32;  // Narrow groups share a tile up to this width.
+
+// One group's sizes.
+struct Sizes {
+  double groups;
+  double input_pixels;  // Over the whole batch.
+  double output_pixels;
+  double input_channels;
+  double output_channels;
+  double taps;
+
+  double inputs() const { return groups * input_pixels * input_channels; }
+  double outputs() const { return groups * output_pixels * output_channels; }
+  double weights() const { return groups * input_channels * output_channels * taps; }
+  double macs() const { return outputs() * input_channels * taps; }
+};
+
+Sizes SizesOf(const form::Convolution& form) {
+  const double groups = std::max<double>(1, form.groups);
+  return {.groups = groups,
+          .input_pixels = form.window.batch * Volume(form.window.input),
+          .output_pixels = form.window.batch * Volume(form.window.output),
+          .input_channels = form.input_channels / groups,
+          .output_channels = form.output_channels / groups,
+          .taps = Volume(form.window.size)};
+}
+
+// The product that a pass amounts to, once the input is seen as a matrix of windows.
+Matrices AsProduct(const Sizes& sizes, Pass pass) {
+  const auto& [groups, input_pixels, pixels, inputs, outputs, taps] = sizes;
+  switch (pass) {
+    case Pass::kForward:
+      return {groups, pixels, outputs, inputs * taps};
+    case Pass::kInputGradient:
+      // A stride leaves each input pixel with only a part of the taps.
+      return {groups, std::max(input_pixels, 1.0), inputs,
+              outputs * std::max(1.0, taps * pixels / std::max(input_pixels, 1.0))};
+    case Pass::kFilterGradient:
+      break;
+  }
+  return {groups, outputs, inputs * taps, pixels};
+}
+
+Busy ImplicitProduct(Sizes sizes, Pass pass, double efficiency, const Cores& cores,
+                     const DeviceProfile& device) {
+  if (sizes.groups > 1 && sizes.output_channels < kPackedGroupChannels) {
+    const double packed =
+        std::min(sizes.groups, std::floor(kPackedGroupChannels / sizes.output_channels));
+    sizes.groups = CeilDiv(sizes.groups, packed);
+    sizes.input_channels *= packed;
+    sizes.output_channels *= packed;
+  }
+  if (cores.tensor) {
+    // Loads are 16 bytes of channels wide; first layers have kernels with loads of half that.
+    const double lanes = (sizes.input_channels <= 4 ? 8 : 16) / cores.operand_bytes;
+    sizes.input_channels = RoundUp(sizes.input_channels, lanes);
+  }
+  if (sizes.taps > 1) efficiency *= cores.tiles.convolution_efficiency;
+  return TiledTime(AsProduct(sizes, pass), efficiency, cores, device);
+}
+
+// Each thread loops over its own window, on the ordinary cores.
+Busy Direct(const Sizes& sizes, double efficiency, const DeviceProfile& device) {
+  const ConvolutionModel& model = device.convolution;
+  const double ops =
+      sizes.macs() / model.direct_efficiency + sizes.outputs() * model.direct_ops_per_output;
+  return {ops * device.vector_op_us / efficiency};
+}
+
+// Tensor cores multiply faster than the transforms can feed them.
+bool SuitsWinograd(const form::Convolution& form, const Cores& cores, const DeviceProfile& device) {
+  constexpr form::Extent kOnes{1, 1, 1};
+  const form::Window& window = form.window;
+  return !cores.tensor && cores.operand_bytes > 1 && device.convolution.winograd_efficiency > 0 &&
+         form.groups == 1 && window.stride == kOnes && window.dilation == kOnes &&
+         (window.size == form::Extent{1, 3, 3} || window.size == form::Extent{1, 5, 5});
+}
+
+// One product for each point of a transformed tile that yields `side` x `side` outputs.
+Sizes Transformed(const form::Window& window, Sizes sizes, double side) {
+  const double span = side + window.size[2] - 1;
+  sizes.groups = span * span;
+  sizes.output_pixels = 1.0 * window.batch * window.output[0] * CeilDiv(window.output[1], side) *
+                        CeilDiv(window.output[2], side);
+  sizes.input_pixels = sizes.output_pixels;
+  sizes.taps = 1;
+  return sizes;
+}
+
+// F(2x2, 3x3) in one kernel: a block keeps all 16 products of 32 tiles and 32 channels on chip.
+Busy FusedWinograd(const form::Window& window, const Sizes& direct, double efficiency,
+                   const Cores& cores, const DeviceProfile& device) {
+  constexpr double kBlockSide = 32;
+  const Sizes sizes = Transformed(window, direct, 2);
+  const double blocks =
+      CeilDiv(sizes.output_pixels, kBlockSide) * CeilDiv(sizes.output_channels, kBlockSide);
+  // The output transform costs about as much as eight more input channels.
+  const double block_flops =
+      2 * sizes.groups * kBlockSide * kBlockSide * (RoundUp(sizes.input_channels, 8) + 8);
+  const double us = RoundUp(blocks, device.units) * block_flops * cores.flop_us /
+                    (efficiency * device.convolution.winograd_efficiency);
+  const double active_us = 2 * sizes.macs() * cores.flop_us;
+  return {Throttled(us, active_us, cores, device) + device.kernel_floor_us};
+}
+
+// F(4x4, 3x3) or F(4x4, 5x5): three transforms through memory, around plain products.
+Busy StagedWinograd(const form::Convolution& form, const Sizes& direct, double efficiency,
+                    const Cores& cores, const DeviceProfile& device) {
+  const Sizes sizes = Transformed(form.window, direct, 4);
+  Busy busy = TiledTime(AsProduct(sizes, form.pass), efficiency, cores, device);
+  const double scratch = sizes.inputs() + sizes.outputs() + sizes.weights();
+  busy.us += RoundTripUs(scratch * cores.operand_bytes, device) + 3 * device.kernel_floor_us;
+  busy.us /= device.convolution.winograd_efficiency;
+  return busy;
+}
+
+// Tensor cores want channels last, so cuDNN transposes all three tensors around the call.
+double LayoutConversionUs(const Sizes& sizes, const Cores& cores, const DeviceProfile& device) {
+  const auto pass = [&](double elements) {
+    return RoundTripUs(elements * cores.operand_bytes, device) + device.kernel_floor_us;
+  };
+  return pass(sizes.inputs()) + pass(sizes.outputs()) + pass(sizes.weights());
+}
+
+}  // namespace
+
+void Add(const form::Convolution& form, const Work& /*work*/, const Launch& launch,
+         Demand& demand) {
+  const auto& [kernel, device, runtime] = launch;
+  const Sizes sizes = SizesOf(form);
+  if (sizes.macs() == 0) return;
+  const Cores cores = CoresOf(launch);
+  const double efficiency =
+      runtime.convolution_efficiency *
+      (form.pass == Pass::kForward ? 1 : device.convolution.gradient_efficiency);
+
+  Busy best = ImplicitProduct(sizes, form.pass, efficiency, cores, device);
+  // Without channels last, a pointwise convolution is still a plain product for each image.
+  const bool converts =
+      cores.tensor && !kernel.channels_last && (sizes.taps > 1 || form.groups > 1);
+  const double conversion_us = converts ? LayoutConversionUs(sizes, cores, device) : 0;
+  best.us += conversion_us;
+  if (form.groups > 1) best = Faster(best, Direct(sizes, efficiency, device));
+  if (SuitsWinograd(form, cores, device)) {
+    best = Faster(best, StagedWinograd(form, sizes, efficiency, cores, device));
+    if (sizes.taps == 9 && form.pass != Pass::kFilterGradient) {
+      best = Faster(best, FusedWinograd(form.window, sizes, efficiency, cores, device));
+    }
+  }
+  demand.Add(best);
+  demand.setup_us += cores.tiles.launch_us;
+}
+
+}  // namespace graphcost::timing::library

@@ -1,0 +1,92 @@
+#include "costmodel/timing/library.h"
+
+namespace graphcost::timing::library {
+namespace {
+
+using Kind = form::Reduction::Kind;
+
+constexpr double kLongestLineInRegisters = 1024;
+constexpr double kWarpLanes = 32;
+
+// A block of threads takes each line, finds its statistics, then reads it again to write it.
+void AddLines(const form::Reduction& form, const Work& work, const Launch& launch, Demand& demand) {
+  const auto& [kernel, device, runtime] = launch;
+  const ReductionModel& model = device.reduction;
+  const bool softmax = form.kind == Kind::kSoftmax;
+  const double lines = 1.0 * form.outer * form.inner;
+  const double line_bytes = form.length * BytesOf(kernel.storage);
+  const bool long_lines = form.length > kLongestLineInRegisters;
+  const double rereads =
+      softmax ? (long_lines ? runtime.softmax_rereads : 0) : runtime.normalize_rereads;
+
+  const double resident_lines = std::min(lines, device.units * model.lines_per_unit);
+  const double reread_bytes = rereads * lines * line_bytes;
+  demand.reread_cache_bytes += reread_bytes;
+  demand.reread_dram_bytes += reread_bytes * (1 - Retained(resident_lines * line_bytes, device));
+
+  const double ops = softmax ? runtime.softmax_ops : runtime.normalize_ops;
+  Busy all = VectorTime(work, lines * RoundUp(form.length, kWarpLanes) * ops, device);
+  // A short softmax line belongs to one warp, which needs no barriers.
+  if (long_lines || (!softmax && form.inner == 1)) {
+    all.us += lines * model.line_clocks * device.clock_us / device.units;
+  }
+  const Busy one{(2 + rereads) * line_bytes * device.clock_us / model.block_bytes_per_clock,
+                 Bound::kLatency};
+  demand.Add(Overlap(all, one, device));
+}
+
+// Partial results are combined by a second step, so a few long lines still fill the device.
+void AddReduce(const form::Reduction& form, const Work& work, const Launch& launch,
+               Demand& demand) {
+  const DeviceProfile& device = launch.device;
+  const double lines = 1.0 * form.outer * form.inner;
+  const double lanes = form.inner == 1 ? RoundUp(form.length, kWarpLanes) : form.length;
+  demand.Add(VectorTime(work, lines * (lanes + launch.runtime.indexing_ops), device));
+  demand.setup_us += device.memory.latency_us * (lines < device.units ? 2 : 1);
+}
+
+// Radix passes over keys and their indices, through memory unless a line fits on chip.
+void AddSort(const form::Reduction& form, const Work& work, const Launch& launch, Demand& demand) {
+  constexpr double kOpsPerPass = 24;
+  constexpr double kIndexBytes = 4;
+  constexpr double kLongestLineOnChip = 4096;
+  const DeviceProfile& device = launch.device;
+  const double elements = 1.0 * form.outer * form.length * form.inner;
+  const double key_bytes = BytesOf(launch.kernel.storage);
+  const double passes = std::ceil(key_bytes);
+  demand.Add(VectorTime(work, elements * passes * kOpsPerPass, device));
+  demand.setup_us += passes * device.kernel_floor_us;
+  if (form.length > kLongestLineOnChip) {
+    demand.Add(
+        {passes * RoundTripUs(elements * (key_bytes + kIndexBytes), device), Bound::kMemory});
+  }
+}
+
+// Along an outer axis a thread walks the whole line; along the last, blocks pass on their totals.
+void AddScan(const form::Reduction& form, const Work& work, const Launch& launch, Demand& demand) {
+  constexpr double kLoadsInFlight = 8;
+  const DeviceProfile& device = launch.device;
+  const double waits = form.inner > 1 ? form.length / kLoadsInFlight : 2;
+  demand.Add(Overlap(VectorTime(work, 4 * work.vector_ops, device),
+                     {waits * device.memory.latency_us, Bound::kLatency}, device));
+}
+
+}  // namespace
+
+void Add(const form::Reduction& form, const Work& work, const Launch& launch, Demand& demand) {
+  if (1.0 * form.outer * form.length * form.inner == 0) return;
+  demand.SlowStreams(launch.runtime.reduction_efficiency);
+  switch (form.kind) {
+    case Kind::kReduce:
+      return AddReduce(form, work, launch, demand);
+    case Kind::kSoftmax:
+    case Kind::kNormalize:
+      return AddLines(form, work, launch, demand);
+    case Kind::kScan:
+      return AddScan(form, work, launch, demand);
+    case Kind::kSort:
+      return AddSort(form, work, launch, demand);
+  }
+}
+
+}  // namespace graphcost::timing::library

@@ -1,0 +1,80 @@
+#include "costmodel/timing/physics.h"
+
+#include "costmodel/timing/timing.h"
+
+namespace graphcost::timing {
+namespace {
+
+struct ArithmeticTraits {
+  double Rates::* rate;
+  double operand_bytes;
+  Arithmetic fallback;  // What libraries use where the hardware lacks the type.
+};
+
+// In the order of Arithmetic. Every device has f32.
+constexpr ArithmeticTraits kArithmetics[] = {
+    {&Rates::f64, 8, Arithmetic::kF32},  {&Rates::f32, 4, Arithmetic::kF32},
+    {&Rates::tf32, 4, Arithmetic::kF32}, {&Rates::f16, 2, Arithmetic::kF32},
+    {&Rates::bf16, 2, Arithmetic::kF32}, {&Rates::f8, 1, Arithmetic::kF16},
+    {&Rates::i8, 1, Arithmetic::kF16},
+};
+
+const ArithmeticTraits& TraitsOf(Arithmetic arithmetic) {
+  return kArithmetics[static_cast<size_t>(arithmetic)];
+}
+
+// DRAM is spared the fresh operands that L2 kept, and the results that it keeps in turn.
+Busy MemoryTime(const Launch& launch, const Demand& demand) {
+  const auto& [kernel, device, runtime] = launch;
+  const double bytes = kernel.read_bytes + kernel.written_bytes;
+  const double fresh = std::min(kernel.fresh_bytes, kernel.read_bytes);
+  const double retained = Retained(fresh + kernel.written_bytes, device);
+  const double dram_bytes = kernel.read_bytes - retained * fresh + demand.reread_dram_bytes +
+                            (1 - retained) * kernel.written_bytes * device.memory.write_cost;
+  const double dram_us = dram_bytes * device.dram_byte_us;
+  const double cache_us = (bytes + demand.reread_cache_bytes) * device.l2_byte_us;
+  return {std::max(dram_us, cache_us) / demand.stream_efficiency,
+          dram_us >= cache_us ? Bound::kMemory : Bound::kCache};
+}
+
+}  // namespace
+
+Cores CoresOf(const Launch& launch) {
+  const DeviceProfile& device = launch.device;
+  const ArithmeticTraits& traits = TraitsOf(EffectiveArithmetic(device, launch.kernel.arithmetic));
+  const double flop_us = 1e6 / device.peak_flops.*traits.rate;
+  const bool tensor = OnTensorCores(device, traits.rate);
+  return {.flop_us = flop_us,
+          .throttle = device.peak_flops.*traits.rate / device.sustained_flops.*traits.rate,
+          .operand_bytes = traits.operand_bytes,
+          .tensor = tensor,
+          .tiles = tensor ? device.tensor : device.vector};
+}
+
+KernelTime Settle(const Launch& launch, const Demand& demand) {
+  const Busy memory = MemoryTime(launch, demand);
+  const Busy both = Overlap(demand.busy, memory, launch.device);
+  const double fixed_us = launch.device.kernel_floor_us + demand.setup_us;
+  return {.time_us = fixed_us + both.us,
+          .compute_us = demand.busy.us,
+          .memory_us = memory.us,
+          .bound = both.us > fixed_us ? both.bound : Bound::kLatency};
+}
+
+}  // namespace graphcost::timing
+
+namespace graphcost {
+
+Arithmetic EffectiveArithmetic(const DeviceProfile& device, Arithmetic requested) {
+  while (requested != Arithmetic::kF32 &&
+         device.peak_flops.*timing::TraitsOf(requested).rate == 0) {
+    requested = timing::TraitsOf(requested).fallback;
+  }
+  return requested;
+}
+
+double PeakFlops(const DeviceProfile& device, Arithmetic requested) {
+  return device.peak_flops.*timing::TraitsOf(EffectiveArithmetic(device, requested)).rate;
+}
+
+}  // namespace graphcost

@@ -1,0 +1,1 @@
+graphcost_test(timing graphcost::timing)
