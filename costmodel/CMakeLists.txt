@@ -1,4 +1,6 @@
 # Each folder depends only on those before it.
 add_subdirectory(graph)
 add_subdirectory(ops)
+add_subdirectory(importers)
+add_subdirectory(transforms)
 add_subdirectory(timing)

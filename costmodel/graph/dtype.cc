@@ -1,5 +1,6 @@
 #include "costmodel/graph/dtype.h"
 
+#include <algorithm>
 #include <string>
 #include <vector>
 
@@ -10,21 +11,27 @@
 
 namespace graphcost {
 
-DType ParseDType(std::string_view name) {
-  const std::string short_name =
-      absl::StrReplaceAll(absl::AsciiStrToLower(std::string(name)), {{"float", "f"},
-                                                                     {"fp", "f"},
-                                                                     {"half", "f16"},
-                                                                     {"double", "f64"},
-                                                                     {"uint", "u"},
-                                                                     {"int", "i"},
-                                                                     {"complex", "c"}});
-  if (short_name == "f") return DType::kF32;
-  std::vector<std::string_view> known;
-  for (const DTypeTraits& traits : kDTypes) {
-    if (traits.name == short_name) return static_cast<DType>(known.size());
-    known.push_back(traits.name);
+std::optional<DType> FindDType(std::string_view name) {
+  auto found = std::ranges::find(kDTypes, name, &DTypeTraits::name);
+  if (found == kDTypes.end()) {
+    const std::string short_name =
+        absl::StrReplaceAll(absl::AsciiStrToLower(std::string(name)), {{"float", "f"},
+                                                                       {"fp", "f"},
+                                                                       {"half", "f16"},
+                                                                       {"double", "f64"},
+                                                                       {"uint", "u"},
+                                                                       {"int", "i"},
+                                                                       {"complex", "c"}});
+    found = std::ranges::find(kDTypes, short_name == "f" ? "f32" : short_name, &DTypeTraits::name);
   }
+  if (found == kDTypes.end()) return std::nullopt;
+  return static_cast<DType>(found - kDTypes.begin());
+}
+
+DType ParseDType(std::string_view name) {
+  if (const std::optional<DType> dtype = FindDType(name)) return *dtype;
+  std::vector<std::string_view> known;
+  for (const DTypeTraits& traits : kDTypes) known.push_back(traits.name);
   Fail("unknown dtype '{}'{}", name, Suggest(name, known));
 }
 

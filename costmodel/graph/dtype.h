@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <string_view>
 
 namespace graphcost {
@@ -74,6 +75,8 @@ constexpr bool IsInteger(DType dtype) {
 }
 
 // Reads a name in any letter case, or a framework's spelling of it ("float16", "fp16", "half").
+std::optional<DType> FindDType(std::string_view name);
+// The same, but refuses an unknown name.
 DType ParseDType(std::string_view name);
 
 }  // namespace graphcost

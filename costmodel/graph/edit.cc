@@ -47,6 +47,17 @@ bool HasUsedOutput(const Graph& graph, NodeId id) {
                              [&](TensorId output) { return output && graph[output].used(); });
 }
 
+void RemoveIfUnused(Graph& graph, TensorId tensor) {
+  absl::InlinedVector<TensorId, 8> pending{tensor};
+  while (!pending.empty()) {
+    const NodeId producer = pending.back() ? graph[pending.back()].producer : NodeId();
+    pending.pop_back();
+    if (!producer || HasUsedOutput(graph, producer)) continue;
+    pending.insert(pending.end(), graph[producer].inputs.begin(), graph[producer].inputs.end());
+    graph.Remove(producer);
+  }
+}
+
 NodeId ProducedBy(const Graph& graph, TensorId tensor, const Op& op) {
   const NodeId producer = tensor ? graph[tensor].producer : NodeId();
   return producer && graph[producer].Is(op) ? producer : NodeId();

@@ -21,6 +21,9 @@ void Bypass(Graph& graph, NodeId id, TensorId source);
 
 bool HasUsedOutput(const Graph& graph, NodeId id);
 
+// Removes the producer of `tensor` if nothing uses its results, and likewise what only it used.
+void RemoveIfUnused(Graph& graph, TensorId tensor);
+
 // The node that makes `tensor` if its op is `op`, else "none".
 NodeId ProducedBy(const Graph& graph, TensorId tensor, const Op& op);
 // The sole reader of `tensor` if its op is `op`, else "none".

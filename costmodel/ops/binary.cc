@@ -138,6 +138,7 @@ constinit const Op& kDiv = Named(kOps, "div");
 constinit const Op& kMax = Named(kOps, "max");
 constinit const Op& kMin = Named(kOps, "min");
 constinit const Op& kMul = Named(kOps, "mul");
+constinit const Op& kPow = Named(kOps, "pow");
 constinit const Op& kPRelu = Named(kOps, "prelu");
 constinit const Op& kSub = Named(kOps, "sub");
 constinit const Op& kWhere = Named(kOps, "where");

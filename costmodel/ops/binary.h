@@ -11,6 +11,7 @@ extern const Op& kDiv;
 extern const Op& kMax;
 extern const Op& kMin;
 extern const Op& kMul;
+extern const Op& kPow;
 extern const Op& kPRelu;
 extern const Op& kSub;
 extern const Op& kWhere;

@@ -64,6 +64,7 @@ constexpr Op kOps[] = {
 }  // namespace
 
 constinit const Op& kFill = Named(kOps, "fill");
+constinit const Op& kRange = Named(kOps, "range");
 
 std::span<const Op> GenerationOps() { return kOps; }
 

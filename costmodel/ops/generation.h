@@ -7,6 +7,7 @@
 namespace graphcost::ops {
 
 extern const Op& kFill;
+extern const Op& kRange;
 
 std::span<const Op> GenerationOps();
 

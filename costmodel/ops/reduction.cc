@@ -122,12 +122,6 @@ constexpr Op Scan(std::string_view name, ScalarFunction function,
           .scalar = function};
 }
 
-struct AllReduceAttributes {
-  int64_t gpus = 2;
-
-  void Describe(Fields& field) { field("gpus", gpus); }
-};
-
 void InferAllReduce(Inference& node) {
   Require(node.attributes<AllReduceAttributes>().gpus > 0, "attribute 'gpus' must be positive");
   node.SetLike(0, 0);

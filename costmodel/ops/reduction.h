@@ -19,6 +19,12 @@ struct ReduceAttributes {
   }
 };
 
+struct AllReduceAttributes {
+  int64_t gpus = 2;
+
+  void Describe(Fields& field) { field("gpus", gpus); }
+};
+
 AxisSet ReducedAxes(const NodeView& reduction);
 
 extern const Op& kAllReduce;

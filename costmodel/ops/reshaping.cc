@@ -187,6 +187,19 @@ bool ViewExpanded(const NodeView& node, Ints& strides) {
   return true;
 }
 
+void InferAsStrided(Inference& node) {
+  RequireElements(node, 2, node.input(1).elements());
+  node.Set(0, node.dtype(0), node.ints(1));
+}
+
+bool ViewAsStrided(const NodeView& node, Ints& strides) {
+  if (!node.input(2).has_value()) return false;
+  strides.clear();
+  for (const Dim stride : node.ints(2))
+    strides.push_back(std::clamp<int64_t>(stride, 0, node.input(0).elements()));
+  return true;
+}
+
 constexpr Op Query(std::string_view name, void (*infer)(Inference&), void (*fold)(Folding&)) {
   return {.name = name,
           .signature = "x:type",
@@ -220,6 +233,12 @@ constexpr Op kOps[] = {
      .work = CopyWork,
      .view = ViewExpanded,
      .passes_through = KeepsShape},
+    {.name = "as_strided",
+     .signature = "x shape:host strides:host",
+     .traits = trait::kSelects,
+     .infer = InferAsStrided,
+     .work = CopyWork,
+     .view = ViewAsStrided},
 };
 
 }  // namespace
@@ -234,6 +253,7 @@ Ints PermutationOf(const NodeView& transpose) {
   return permutation;
 }
 
+constinit const Op& kAsStrided = Named(kOps, "as_strided");
 constinit const Op& kExpand = Named(kOps, "expand");
 constinit const Op& kIdentity = Named(kOps, "identity");
 constinit const Op& kReshape = Named(kOps, "reshape");

@@ -16,6 +16,7 @@ struct ReshapeAttributes {
 // The order of a transpose's axes. Without the operand it is reversed.
 Ints PermutationOf(const NodeView& transpose);
 
+extern const Op& kAsStrided;
 extern const Op& kExpand;
 extern const Op& kIdentity;
 extern const Op& kReshape;

@@ -130,10 +130,13 @@ constinit const Op& kGelu = Named(kOps, "gelu");
 constinit const Op& kGeluTanh = Named(kOps, "gelu_tanh");
 constinit const Op& kHardSigmoid = Named(kOps, "hard_sigmoid");
 constinit const Op& kHardSwish = Named(kOps, "hard_swish");
+constinit const Op& kIsNan = Named(kOps, "is_nan");
 constinit const Op& kLeakyRelu = Named(kOps, "leaky_relu");
+constinit const Op& kMish = Named(kOps, "mish");
 constinit const Op& kRelu = Named(kOps, "relu");
 constinit const Op& kSigmoid = Named(kOps, "sigmoid");
 constinit const Op& kSilu = Named(kOps, "silu");
+constinit const Op& kSoftplus = Named(kOps, "softplus");
 constinit const Op& kSqrt = Named(kOps, "sqrt");
 constinit const Op& kTanh = Named(kOps, "tanh");
 

@@ -23,10 +23,13 @@ extern const Op& kGelu;
 extern const Op& kGeluTanh;
 extern const Op& kHardSigmoid;
 extern const Op& kHardSwish;
+extern const Op& kIsNan;
 extern const Op& kLeakyRelu;
+extern const Op& kMish;
 extern const Op& kRelu;
 extern const Op& kSigmoid;
 extern const Op& kSilu;
+extern const Op& kSoftplus;
 extern const Op& kSqrt;
 extern const Op& kTanh;
 

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <filesystem>
+#include <string_view>
+
+#include "costmodel/graph/graph.h"
+
+namespace graphcost {
+
+// Reads a model of any supported format, which is recognised from the content. The graph is
+// verified, in execution order, and holds no weights and no pointer into the file.
+Graph ImportFile(const std::filesystem::path& path);
+Graph ImportBytes(std::string_view bytes);
+
+}  // namespace graphcost

@@ -1,0 +1,2 @@
+add_subdirectory(bind)
+graphcost_library(transforms graphcost::bind)
