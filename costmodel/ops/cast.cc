@@ -28,6 +28,20 @@ void InferBitcast(Inference& node) {
   node.Set(0, Target(node), dims);
 }
 
+// The same bytes under another type. A shape may leave some out, such as the padding of blocks.
+void InferReinterpret(Inference& node) {
+  const DType to = Target(node);
+  Dims dims = node.has(1) ? node.ints(1) : node.shape(0, 1, kMaxRank).ToDims();
+  if (!node.has(1)) dims.back() = dims.back() * BitsOf(node.dtype(0)) / BitsOf(to);
+  node.Set(0, to, dims);
+  Require(node.output().bytes() <= node.input(0).bytes(), "{}{} is too small to hold {}{}",
+          node.dtype(0), node.shape(0), to, dims);
+}
+
+bool ViewReinterpreted(const NodeView& node, Ints& strides) {
+  return std::exchange(strides, DenseStrides(node.output().shape)) == DenseStrides(node.shape(0));
+}
+
 void FoldCast(Folding& node) {
   const Scalar* source = node.value(0).data();
   for (Scalar& element : node.Result()) element = source++->As(node.output().dtype);
@@ -56,12 +70,19 @@ constexpr Op kOps[] = {
      .defaults = Defaults<CastAttributes>,
      .infer = InferBitcast,
      .work = CopyWork},
+    {.name = "reinterpret",
+     .signature = "x shape?:host",
+     .defaults = Defaults<CastAttributes>,
+     .infer = InferReinterpret,
+     .work = CopyWork,
+     .view = ViewReinterpreted},
 };
 
 }  // namespace
 
 constinit const Op& kCast = Named(kOps, "cast");
 constinit const Op& kCastLike = Named(kOps, "cast_like");
+constinit const Op& kReinterpret = Named(kOps, "reinterpret");
 
 std::span<const Op> CastOps() { return kOps; }
 

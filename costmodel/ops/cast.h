@@ -14,6 +14,7 @@ struct CastAttributes {
 
 extern const Op& kCast;
 extern const Op& kCastLike;
+extern const Op& kReinterpret;
 
 std::span<const Op> CastOps();
 

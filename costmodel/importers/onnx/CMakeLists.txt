@@ -1,0 +1,1 @@
+graphcost_library(onnx graphcost::ops absl::flat_hash_map absl::strings)

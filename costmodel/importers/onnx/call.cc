@@ -1,0 +1,75 @@
+#include "costmodel/importers/onnx/call.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "costmodel/ops/fusion.h"
+#include "costmodel/ops/registry.h"
+
+namespace graphcost::onnx {
+
+const Attribute::Value* Call::Find(std::string_view name) const {
+  const auto found = std::ranges::find(draft.attributes, name, &Attribute::name);
+  return found != draft.attributes.end() ? &found->value : nullptr;
+}
+
+Scalar Call::Number(std::string_view name) const {
+  const auto* number = std::get_if<Scalar>(Find(name));
+  if (number == nullptr) Fail("attribute '{}' must be a number", name);
+  return *number;
+}
+
+std::string Call::Text(std::string_view name) const {
+  const auto* text = std::get_if<std::string>(Find(name));
+  return text != nullptr ? *text : "";
+}
+
+void Call::Default(std::string_view name, Attribute::Value value) {
+  if (Find(name) == nullptr) draft.attributes.push_back({std::string(name), std::move(value)});
+}
+
+TensorId Call::Emit(std::string_view op, std::vector<TensorId> operands, AttributeList attributes,
+                    std::vector<TensorId> results) {
+  emitted_.push_back(AppendDraft(graph_,
+                                 {.op = &ops::Get(op),
+                                  .inputs = std::move(operands),
+                                  .outputs = std::move(results),
+                                  .attributes = std::move(attributes),
+                                  .origin = draft.origin},
+                                 block_));
+  return graph_[emitted_.back()].output();
+}
+
+TensorId Call::EmitOwn(std::vector<TensorId> operands, std::vector<TensorId> results) {
+  return Emit(draft.op->name, std::move(operands), draft.attributes, std::move(results));
+}
+
+void Call::Fuse() {
+  if (emitted_.size() < 2) return;
+  std::vector<TensorId> results = draft.outputs;
+  std::erase(results, TensorId());
+  for (const TensorId result : results) {
+    Require(static_cast<bool>(graph_[result].producer), "it has no result such as '{}'",
+            graph_[result].name);
+  }
+  const NodeId fusion = ops::Fuse(graph_, emitted_, emitted_.back(), "", results);
+  graph_.EditOrigin(fusion) = draft.origin;
+}
+
+std::vector<TensorId> Call::Temporaries(size_t count) {
+  std::vector<TensorId> tensors(count);
+  for (TensorId& tensor : tensors) tensor = graph_.AddTensor();
+  return tensors;
+}
+
+Attribute IntAttribute(std::string name, int64_t value) {
+  return {std::move(name), Scalar::Int(value)};
+}
+
+Attribute ListAttribute(std::string name, std::initializer_list<int64_t> values) {
+  std::vector<Scalar> list;
+  for (const int64_t value : values) list.push_back(Scalar::Int(value));
+  return {std::move(name), std::move(list)};
+}
+
+}  // namespace graphcost::onnx

@@ -1,0 +1,191 @@
+#include "costmodel/importers/onnx/model.h"
+
+#include "costmodel/importers/onnx/tensors.h"
+#include "costmodel/importers/onnx/wire.h"
+
+namespace graphcost::onnx {
+namespace {
+
+Scalar FromFloatBits(uint64_t bits) {
+  return Scalar::Real(std::bit_cast<float>(static_cast<uint32_t>(bits)));
+}
+
+bool IsStandardDomain(std::string_view domain) { return domain.empty() || domain == "ai.onnx"; }
+
+// Keeps the version of an OperatorSetIdProto if it is that of the standard ops.
+void ReadOpset(Message message, int64_t& opset) {
+  enum { kDomain = 1, kVersion };
+  int64_t version = 0;
+  for (const Field& field : message) {
+    if (field.number() == kDomain && !IsStandardDomain(field.bytes())) return;
+    if (field.number() == kVersion) version = field.integer();
+  }
+  opset = version;
+}
+
+// Each method names the field numbers of the message that it reads.
+class Reader {
+ public:
+  Reader(std::string_view bytes, const ReleaseBytes& release, Arena& arena)
+      : unreleased_(bytes.data()), release_(release), arena_(arena) {}
+
+  ModelProto Model(Message message) {
+    enum { kIrVersion = 1, kGraph = 7, kOpset, kFunction = 25 };
+    ModelProto model;
+    int64_t ir_version = 0;
+    bool has_graph = false;
+    bool has_opsets = false;
+    for (const Field& field : message) {
+      if (field.number() == kIrVersion) ir_version = field.integer();
+      if (field.number() == kGraph) model.graph = Body(Message(field));
+      if (field.number() == kOpset) ReadOpset(Message(field), model.opset);
+      if (field.number() == kFunction) model.functions.push_back(Function(Message(field)));
+      has_graph |= field.number() == kGraph;
+      has_opsets |= field.number() == kOpset;
+    }
+    Require(has_graph, "it holds no graph: it is truncated, or is not an ONNX model");
+    // Opsets came with the format's third version, and are written after the graph.
+    Require(has_opsets || ir_version < 3, "it names no opset, so it is probably truncated");
+    model.opset = std::max<int64_t>(model.opset, 1);
+    return model;
+  }
+
+ private:
+  GraphProto Body(Message message) {
+    enum { kNode = 1, kName, kInitializer = 5, kInput = 11, kOutput, kValueInfo, kSparse = 15 };
+    if (++depth_ > kMaxNesting) {
+      Fail(Error::Code::kResourceExhausted, "its graphs nest more than {} deep", kMaxNesting);
+    }
+    GraphProto graph;
+    for (const Field& field : message) {
+      const uint64_t number = field.number();
+      if (number == kNode) graph.nodes.push_back(Node(Message(field)));
+      if (number == kName) graph.name = Text(field);
+      if (number == kInitializer) graph.initializers.push_back(ReadTensor(Message(field), arena_));
+      if (number == kSparse) graph.initializers.push_back(ReadSparseTensor(Message(field), arena_));
+      if (number == kInput) graph.inputs.push_back(ValueInfo(Message(field)));
+      if (number == kOutput) graph.outputs.push_back(ValueInfo(Message(field)));
+      if (number == kValueInfo) graph.value_info.push_back(ValueInfo(Message(field)));
+      if (number == kNode || number == kInitializer || number == kSparse) DoneWith(field);
+    }
+    --depth_;
+    return graph;
+  }
+
+  FunctionProto Function(Message message) {
+    enum { kName = 1, kInput = 4, kOutput, kNode = 7, kOpset = 9, kDomain, kDefault, kValueInfo };
+    enum { kOverload = 13 };
+    FunctionProto function;
+    GraphProto& body = function.body;
+    for (const Field& field : message) {
+      const uint64_t number = field.number();
+      if (number == kName) body.name = Text(field);
+      if (number == kInput) body.inputs.push_back({Text(field)});
+      if (number == kOutput) body.outputs.push_back({Text(field)});
+      if (number == kNode) body.nodes.push_back(Node(Message(field)));
+      if (number == kNode) DoneWith(field);
+      if (number == kOpset) ReadOpset(Message(field), function.opset);
+      if (number == kDomain) function.domain = Domain(field);
+      if (number == kDefault) function.defaults.push_back(NodeAttribute(Message(field)));
+      if (number == kValueInfo) body.value_info.push_back(ValueInfo(Message(field)));
+      if (number == kOverload) function.overload = Text(field);
+    }
+    return function;
+  }
+
+  NodeProto Node(Message message) {
+    enum { kInput = 1, kOutput, kName, kType, kAttribute, kDomain = 7, kOverload };
+    NodeProto node;
+    absl::InlinedVector<std::string_view, 8> inputs, outputs;
+    for (const Field& field : message) {
+      const uint64_t number = field.number();
+      if (number == kInput) inputs.push_back(Text(field));
+      if (number == kOutput) outputs.push_back(Text(field));
+      if (number == kName) node.name = Text(field);
+      if (number == kType) node.type = Text(field);
+      if (number == kAttribute) node.attributes.push_back(NodeAttribute(Message(field)));
+      if (number == kDomain) node.domain = Domain(field);
+      if (number == kOverload) node.overload = Text(field);
+    }
+    node.inputs = arena_.Copy(inputs);
+    node.outputs = arena_.Copy(outputs);
+    for (const std::string_view output : outputs) {
+      if (node.name.empty()) node.name = output;
+    }
+    return node;
+  }
+
+  AttributeProto NodeAttribute(Message message) {
+    enum { kName = 1, kFloat, kInt, kString, kTensor, kGraph, kFloats, kInts };
+    enum { kType = 20, kReference, kSparseTensor };
+    enum { kFloatType = 1, kIntType, kFloatsType = 6, kIntsType };
+    AttributeProto attribute;
+    std::vector<Scalar> numbers;
+    const auto add_float = [&](uint64_t bits) { numbers.push_back(FromFloatBits(bits)); };
+    const auto add_int = [&](int64_t bits) { numbers.push_back(Scalar::Int(bits)); };
+    int64_t type = 0;
+    for (const Field& field : message) {
+      const uint64_t number = field.number();
+      if (number == kName) attribute.name = Text(field);
+      if (number == kReference) attribute.reference = Text(field);
+      if (number == kType) type = field.integer();
+      if (number == kFloat || number == kFloats) field.ForEachNumber(Wire::kFixed32, add_float);
+      if (number == kInt || number == kInts) field.ForEachNumber(Wire::kVarint, add_int);
+      // The first version of the format did not state types.
+      if (type == 0 && (number == kFloat || number == kInt)) type = kIntType;
+      if (type == 0 && (number == kFloats || number == kInts)) type = kIntsType;
+      if (number == kString) attribute.value = ShortText(field.bytes());
+      if (number == kTensor) attribute.value = ReadTensor(Message(field), arena_);
+      if (number == kSparseTensor) attribute.value = ReadSparseTensor(Message(field), arena_);
+      if (number == kGraph) attribute.value = std::make_unique<GraphProto>(Body(Message(field)));
+    }
+    // Some writers leave out a number that is zero.
+    if (numbers.empty() && type == kFloatType) add_float(0);
+    if (numbers.empty() && type == kIntType) add_int(0);
+    if (type == kFloatType || type == kIntType) attribute.value = numbers.back();
+    if (type == kFloatsType || type == kIntsType) attribute.value = std::move(numbers);
+    return attribute;
+  }
+
+  ValueInfoProto ValueInfo(Message message) {
+    enum { kName = 1, kType };
+    ValueInfoProto info;
+    for (const Field& field : message) {
+      if (field.number() == kName) info.name = Text(field);
+      if (field.number() == kType) info.declared = ReadType(Message(field), arena_);
+    }
+    return info;
+  }
+
+  // Vendors' ops keep whole compiled engines in string attributes.
+  static Attribute::Value ShortText(std::string_view text) {
+    constexpr size_t kLongest = 4096;
+    return std::string(text.size() <= kLongest ? text : "");
+  }
+  std::string_view Text(const Field& field) { return arena_.Text(field.bytes()); }
+  std::string_view Domain(const Field& field) {
+    return IsStandardDomain(field.bytes()) ? "" : Text(field);
+  }
+
+  // Reading one byte of a mapped file makes its neighbours resident too, weights included.
+  void DoneWith(const Field& field) {
+    constexpr ptrdiff_t kStride = 8 << 20;
+    const char* end = field.bytes().data() + field.bytes().size();
+    if (end - unreleased_ < kStride || !release_) return;
+    release_({std::exchange(unreleased_, end), end});
+  }
+
+  const char* unreleased_;
+  const ReleaseBytes& release_;
+  Arena& arena_;
+  int depth_ = 0;
+};
+
+}  // namespace
+
+ModelProto ReadModel(std::string_view bytes, const ReleaseBytes& release, Arena& arena) {
+  Require(!bytes.empty(), "it is empty");
+  return Reader(bytes, release, arena).Model(Message(bytes));
+}
+
+}  // namespace graphcost::onnx

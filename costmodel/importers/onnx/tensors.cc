@@ -1,0 +1,174 @@
+#include "costmodel/importers/onnx/tensors.h"
+
+#include <cmath>
+
+namespace graphcost::onnx {
+namespace {
+
+// Shape arithmetic needs no more, and anything larger is a weight.
+constexpr int64_t kMaxIntegers = 4096;
+constexpr int64_t kMaxFloats = 64;
+
+double FromHalf(uint64_t bits) {
+  const int exponent = static_cast<int>(bits >> 10) & 0x1f;
+  const auto fraction = static_cast<double>(bits & 0x3ff);
+  double magnitude = std::ldexp(fraction + (exponent > 0 ? 0x400 : 0), std::max(exponent, 1) - 25);
+  if (exponent == 0x1f) magnitude = fraction == 0 ? INFINITY : NAN;
+  return (bits & 0x8000) != 0 ? -magnitude : magnitude;
+}
+
+Scalar Decode(uint64_t bits, DType dtype) {
+  if (dtype == DType::kF16) return Scalar::Real(FromHalf(bits));
+  if (dtype == DType::kF64) return Scalar::Real(std::bit_cast<double>(bits));
+  if (!IsFloat(dtype)) return Scalar::Int(static_cast<int64_t>(bits)).As(dtype);
+  return Scalar::Real(std::bit_cast<float>(static_cast<uint32_t>(bits << (32 - BitsOf(dtype)))));
+}
+
+bool IsWorthReading(const Tensor& tensor) {
+  const int bits = BitsOf(tensor.dtype);
+  if (IsFloat(tensor.dtype)) return bits >= 16 && tensor.elements() <= kMaxFloats;
+  const bool whole = IsInteger(tensor.dtype) || tensor.dtype == DType::kBool;
+  return whole && bits >= 8 && tensor.elements() <= kMaxIntegers;
+}
+
+// Null if the elements are elsewhere, or were stripped.
+const Scalar* ReadElements(Message message, const Tensor& tensor, Arena& arena) {
+  enum { kFloats = 4, kInt32s, kInt64s = 7, kRaw = 9, kDoubles, kUint64s };
+  absl::InlinedVector<Scalar, 8> elements;
+  const auto add = [&](uint64_t bits) {
+    Require(std::ssize(elements) < tensor.elements(), "it holds more elements than its shape {}",
+            tensor.shape);
+    elements.push_back(Decode(bits, tensor.dtype));
+  };
+  for (const Field& field : message) {
+    switch (field.number()) {
+      case kFloats:
+        field.ForEachNumber(Wire::kFixed32, add);
+        break;
+      case kDoubles:
+        field.ForEachNumber(Wire::kFixed64, add);
+        break;
+      case kInt32s:
+      case kInt64s:
+      case kUint64s:
+        field.ForEachNumber(Wire::kVarint, add);
+        break;
+      case kRaw:
+        for (std::string_view rest = field.bytes(); !rest.empty();) {
+          add(TakeLittleEndian(rest, BitsOf(tensor.dtype) / 8));
+        }
+        break;
+      default:
+        break;
+    }
+  }
+  return std::ssize(elements) == tensor.elements() ? arena.Copy(elements).data() : nullptr;
+}
+
+void AppendDims(const Field& field, Dims& dims) {
+  field.ForEachNumber(Wire::kVarint, [&](uint64_t size) {
+    Require(dims.size() < kMaxRank, "a tensor has more than {} axes", kMaxRank);
+    dims.push_back(static_cast<int64_t>(size));
+  });
+}
+
+std::span<const Declaration::Axis> ReadAxes(Message shape, Arena& arena) {
+  enum { kDimension = 1 };
+  enum { kValue = 1, kName };
+  absl::InlinedVector<Declaration::Axis, 8> axes;
+  for (const Field& dimension : shape) {
+    if (dimension.number() != kDimension) continue;
+    Require(axes.size() < kMaxRank, "a tensor has more than {} axes", kMaxRank);
+    Declaration::Axis& axis = axes.emplace_back();
+    for (const Field& field : Message(dimension)) {
+      if (field.number() == kValue) axis.size = field.integer();
+      if (field.number() == kName) axis.name = arena.Text(field.bytes());
+    }
+  }
+  return arena.Copy(axes);
+}
+
+const Declaration* ReadTensorType(Message message, bool sequence, Arena& arena) {
+  enum { kElementType = 1, kShape };
+  Declaration declaration{.ranked = false, .sequence = sequence};
+  int64_t code = 0;
+  for (const Field& field : message) {
+    if (field.number() == kElementType) code = field.integer();
+    if (field.number() == kShape) {
+      declaration.ranked = true;
+      declaration.axes = ReadAxes(Message(field), arena);
+    }
+  }
+  if (code == 0) return nullptr;
+  declaration.dtype = DTypeOf(code);
+  return arena.Copy(std::span(&declaration, 1)).data();
+}
+
+const Declaration* ReadType(Message message, bool sequence, int depth, Arena& arena) {
+  enum { kTensor = 1, kSequence = 4, kSparseTensor = 8, kOptional };
+  enum { kElement = 1 };
+  constexpr int kMaxDepth = 8;
+  for (const Field& field : message) {
+    const uint64_t kind = field.number();
+    if (kind == kTensor || kind == kSparseTensor) {
+      return ReadTensorType(Message(field), sequence, arena);
+    }
+    if ((kind != kSequence && kind != kOptional) || depth == kMaxDepth) continue;
+    for (const Field& inner : Message(field)) {
+      if (inner.number() != kElement) continue;
+      return ReadType(Message(inner), sequence || kind == kSequence, depth + 1, arena);
+    }
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+DType DTypeOf(int64_t code) {
+  using enum DType;
+  constexpr DType kFromOne[] = {kF32,    kU8,   kI8,     kU16, kI16,    kI32,    kI64,
+                                kString, kBool, kF16,    kF64, kU32,    kU64,    kC64,
+                                kC128,   kBF16, kF8,     kF8,  kF8E5M2, kF8E5M2, kU4,
+                                kI4,     kF4,   kF8E8M0, kU2,  kI2,     kF6,     kF6};
+  Require(code >= 1 && code <= std::ssize(kFromOne), "{} is not a known element type", code);
+  return kFromOne[code - 1];
+}
+
+Tensor ReadTensor(Message message, Arena& arena) {
+  enum { kDims = 1, kDataType, kName = 8 };
+  Tensor tensor{.role = Role::kConstant};
+  Dims dims;
+  int64_t code = 0;
+  for (const Field& field : message) {
+    if (field.number() == kDims) AppendDims(field, dims);
+    if (field.number() == kDataType) code = field.integer();
+    if (field.number() == kName) tensor.name = arena.Text(field.bytes());
+  }
+  InContext([&] { return fmt::format("tensor '{}'", tensor.name); },
+            [&] {
+              tensor.dtype = DTypeOf(code);
+              tensor.shape = Shape(dims, arena);
+              if (IsWorthReading(tensor)) tensor.data = ReadElements(message, tensor, arena);
+            });
+  return tensor;
+}
+
+Tensor ReadSparseTensor(Message message, Arena& arena) {
+  enum { kValues = 1, kDims = 3 };
+  Tensor values;
+  Dims dims;
+  for (const Field& field : message) {
+    if (field.number() == kValues) values = ReadTensor(Message(field), arena);
+    if (field.number() == kDims) AppendDims(field, dims);
+  }
+  return {.dtype = values.dtype,
+          .shape = Shape(dims, arena),
+          .role = Role::kConstant,
+          .name = values.name};
+}
+
+const Declaration* ReadType(Message message, Arena& arena) {
+  return ReadType(message, false, 0, arena);
+}
+
+}  // namespace graphcost::onnx

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstdint>
+
+#include "costmodel/graph/tensor.h"
+#include "costmodel/importers/onnx/wire.h"
+
+namespace graphcost::onnx {
+
+// Of a TensorProto.DataType.
+DType DTypeOf(int64_t code);
+
+// A TensorProto or SparseTensorProto as a constant. Its elements are read only if they are few.
+Tensor ReadTensor(Message message, Arena& arena);
+Tensor ReadSparseTensor(Message message, Arena& arena);
+
+// A TypeProto. Null if it is not a tensor of a stated element type, or a sequence or optional of
+// one.
+const Declaration* ReadType(Message message, Arena& arena);
+
+}  // namespace graphcost::onnx
