@@ -88,9 +88,18 @@ Work FusedAttentionWork(const NodeView& node) {
                         .masked = node.has(kMask)});
 }
 
+// The tables have a row for every position that the model allows, of which each token reads one.
+int64_t TableRowsRead(const NodeView& node, size_t slot) {
+  const Shape& x = node.shape(0);
+  const Shape& operand = node.shape(slot);
+  const bool is_table = (slot == 1 || slot == 2) && operand.rank() == 2 && x.rank() >= 3;
+  return is_table ? Min(x[0] * x.back(1), operand[0]) * operand[1] : Dim(operand.elements());
+}
+
 constexpr Op kOps[] = {
     {.name = "attention",
-     .signature = "query key value mask? past_key?:state past_value?:state key_lengths?:aux",
+     .signature = "query key value mask? past_key?:state past_value?:state key_lengths?:aux "
+                  "weights?...",
      .results = 4,
      .traits = trait::kContracts,
      .defaults = Defaults<AttentionAttributes>,
@@ -100,6 +109,7 @@ constexpr Op kOps[] = {
      .signature = "x cos:aux sin:aux positions?:aux",
      .infer = InferLikeInput,
      .work = ElementwiseWork,
+     .reads_at_most = TableRowsRead,
      .scalar = {3}},
 };
 

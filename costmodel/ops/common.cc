@@ -44,6 +44,13 @@ void RequireElements(const NodeView& node, size_t slot, int64_t elements) {
   }
 }
 
+void RequireShape(const NodeView& node, size_t slot, absl::Span<const Dim> dims) {
+  if (node.has(slot) && !std::ranges::equal(node.shape(slot), dims, {}, &Dim::size, &Dim::size)) {
+    Fail("operand '{}' has the shape {}, but needs {}", node.op().signature[slot].name,
+         node.shape(slot), ToString(dims));
+  }
+}
+
 AxisSet::AxisSet(absl::Span<const Dim> axes, int rank) {
   Require(rank <= kMaxRank, "the result would have {} axes; the limit is {}", rank, kMaxRank);
   for (const Dim given : axes) {
@@ -57,6 +64,24 @@ AxisSet AxisSet::Range(int first, int last) {
   AxisSet axes;
   for (int axis = first; axis < last; ++axis) axes.bits_ |= uint64_t{1} << axis;
   return axes;
+}
+
+Ints NamedAxes(const NodeView& node, size_t slot, size_t count) {
+  Dims given = node.ints(slot);
+  for (int64_t axis = 0; !node.has(slot) && given.size() < count; ++axis) given.push_back(axis);
+  [[maybe_unused]] const AxisSet distinct(given, node.shape(0).rank());
+  Ints axes;
+  for (const Dim axis : given) axes.push_back(node.shape(0).Axis(axis));
+  return axes;
+}
+
+int64_t CommonRun(const Shape& a, const Shape& b) {
+  int64_t run = 1;
+  for (int axis = a.rank(); axis-- > 0;) {
+    run *= Min(a[axis], b[axis]).size();
+    if (a[axis] != b[axis]) break;
+  }
+  return run;
 }
 
 Ints DenseStrides(const Shape& shape) {

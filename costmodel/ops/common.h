@@ -16,6 +16,8 @@ Dims Broadcast(absl::Span<const Dim> a, absl::Span<const Dim> b);
 void RequireBroadcastsTo(const NodeView& node, size_t slot, absl::Span<const Dim> target);
 // Refuses an operand, if the node has it, with another number of elements.
 void RequireElements(const NodeView& node, size_t slot, int64_t elements);
+// Refuses an operand, if the node has it, of another shape.
+void RequireShape(const NodeView& node, size_t slot, absl::Span<const Dim> dims);
 
 // A set of axes.
 class AxisSet {
@@ -30,6 +32,12 @@ class AxisSet {
  private:
   uint64_t bits_ = 0;
 };
+
+// The axes that an optional operand names, or else the first `count`.
+Ints NamedAxes(const NodeView& node, size_t slot, size_t count);
+// The elements inside the innermost axis on which two shapes of one rank differ, times the shorter
+// of their sizes there.
+int64_t CommonRun(const Shape& a, const Shape& b);
 
 // Of a tensor that is stored in row-major order.
 Ints DenseStrides(const Shape& shape);

@@ -1,6 +1,7 @@
 #include "costmodel/ops/convolution.h"
 
 #include "costmodel/ops/common.h"
+#include "costmodel/ops/unary.h"
 
 namespace graphcost::ops {
 namespace {
@@ -121,6 +122,80 @@ Work FilterGradientWork(const NodeView& node) {
                          node.shape(1));
 }
 
+// Each tap has a learnt offset on every spatial axis, and perhaps a weight, in each offset group.
+void InferDeformable(Inference& node) {
+  constexpr size_t kOffsets = 3;
+  constexpr size_t kMask = 4;
+  const auto& attributes = node.attributes<ConvAttributes>();
+  const Filter filter(node.shape(1).dims(), attributes.filter_layout);
+  node.Set(0, node.dtype(0), Forward(attributes, Image(node.shape(0), attributes.layout), filter));
+  RequireElements(node, kBias, filter.outputs);
+  const Image result(node.output().shape, attributes.layout);
+  const Dim taps = Product(filter.spatial);
+  const Dim coordinates = taps * std::ssize(filter.spatial);
+  const Dim groups = Max(1, Image(node.shape(kOffsets), attributes.layout).channels / coordinates);
+  RequireShape(node, kOffsets, result.With(groups * coordinates, result.spatial));
+  RequireShape(node, kMask, result.With(groups * taps, result.spatial));
+}
+
+// It interpolates every tap of every channel before it multiplies.
+Work DeformableWork(const NodeView& node) {
+  constexpr double kInterpolationOps = 8;
+  Work work = ForwardWork(node);
+  const auto& sizes = std::get<form::Convolution>(work.form);
+  const Dim readers = Max(1, sizes.output_channels / Max(sizes.groups, 1));
+  work.vector_ops += kInterpolationOps * work.macs / static_cast<double>(readers);
+  return work;
+}
+
+struct CausalAttributes {
+  enum class Activation : uint8_t { kNone, kSilu, kSwish };
+
+  int64_t dilation = 1;
+  Activation activation = Activation::kNone;
+
+  void Describe(Fields& field) {
+    field("dilation", dilation);
+    field("activation", activation, {"none", "silu", "swish"});
+  }
+};
+
+// Depthwise along a sequence, whose last positions are its state for the next call.
+void InferCausal(Inference& node) {
+  const Shape& x = node.shape(0, 3, 3);
+  const Dim taps = node.shape(1, 3, 3)[2];
+  const int64_t dilation = node.attributes<CausalAttributes>().dilation;
+  Require(taps > 0 && dilation > 0, "its window is empty");
+  const Dims state{x[0], x[1], (taps - 1) * dilation};
+  RequireShape(node, 1, {x[1], 1, taps});
+  RequireElements(node, kBias, x[1]);
+  RequireShape(node, 3, state);
+  node.SetLike(0, 0);
+  node.Set(1, node.dtype(0), state);
+}
+
+Work CausalWork(const NodeView& node) {
+  const auto& attributes = node.attributes<CausalAttributes>();
+  const Shape& x = node.shape(0);
+  const int64_t taps = node.shape(1)[2];
+  const auto results = static_cast<double>(x.elements());
+  const ScalarFunction activation = attributes.activation == CausalAttributes::Activation::kNone
+                                        ? ScalarFunction{0}
+                                        : kSilu.scalar;
+  return {.form = form::Convolution{.window = {.batch = x[0],
+                                               .input = {1, 1, x[2]},
+                                               .output = {1, 1, x[2]},
+                                               .size = {1, 1, taps},
+                                               .dilation = {1, 1, attributes.dilation}},
+                                    .input_channels = x[1],
+                                    .output_channels = x[1],
+                                    .groups = Max(x[1], 1),
+                                    .bias = node.has(kBias)},
+          .macs = results * static_cast<double>(taps),
+          .vector_ops = results * (node.has(kBias) + activation.ops),
+          .special_ops = results * activation.special};
+}
+
 constexpr Op Convolution(std::string_view name, Signature signature, void (*infer)(Inference&),
                          Work (*work)(const NodeView&)) {
   return {.name = name,
@@ -137,6 +212,14 @@ constexpr Op kOps[] = {
                 TransposedWork),
     Convolution("conv_filter_gradient", "x gradient filter_shape:host", InferFilterGradient,
                 FilterGradientWork),
+    Convolution("deform_conv", "x w bias? offsets:aux mask?:aux", InferDeformable, DeformableWork),
+    {.name = "causal_conv",
+     .signature = "x w bias? past_state?:state",
+     .results = 2,
+     .traits = trait::kContracts,
+     .defaults = Defaults<CausalAttributes>,
+     .infer = InferCausal,
+     .work = CausalWork},
 };
 
 }  // namespace

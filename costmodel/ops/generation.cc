@@ -48,6 +48,20 @@ void FoldRange(Folding& node) {
   }
 }
 
+struct EyeAttributes {
+  std::optional<DType> dtype;
+  int64_t k = 0;  // The diagonal of ones.
+
+  void Describe(Fields& field) {
+    field("dtype", dtype);
+    field("k", k);
+  }
+};
+
+void InferEye(Inference& node) {
+  node.Set(0, node.attributes<EyeAttributes>().dtype.value_or(node.dtype(0)), node.shape(0, 2, 2));
+}
+
 constexpr Op kOps[] = {
     {.name = "fill",
      .signature = "shape:host value?:aux",
@@ -58,6 +72,11 @@ constexpr Op kOps[] = {
      .signature = "start:host limit:host delta:host",
      .infer = InferRange,
      .fold = FoldRange,
+     .work = GenerationWork},
+    {.name = "eye_like",
+     .signature = "like:type",
+     .defaults = Defaults<EyeAttributes>,
+     .infer = InferEye,
      .work = GenerationWork},
 };
 

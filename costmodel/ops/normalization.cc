@@ -100,6 +100,17 @@ Work LocalResponseWork(const NodeView& node) {
   return work;
 }
 
+AxisSet StandardizedAxes(const NodeView& node) { return {node.ints(1), node.shape(0).rank()}; }
+
+void InferStandardize(Inference& node) {
+  StandardizedAxes(node);
+  node.SetLike(0, 0);
+}
+
+Work StandardizeWork(const NodeView& node) {
+  return StatisticsWork(node, Kind::kNormalize, StandardizedAxes(node));
+}
+
 constexpr Op AlongAxis(std::string_view name, ScalarFunction function,
                        Work (*work)(const NodeView&) = AlongAxisWork<Kind::kSoftmax>) {
   return {.name = name,
@@ -159,6 +170,11 @@ constexpr Op kOps[] = {
      .infer = InferPerChannel,
      .work = LocalResponseWork,
      .scalar = {6, 2}},
+    {.name = "standardize",
+     .signature = "x axes:host",
+     .infer = InferStandardize,
+     .work = StandardizeWork,
+     .scalar = {5}},
 };
 
 }  // namespace

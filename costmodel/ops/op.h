@@ -62,6 +62,8 @@ struct Op {
   bool (*view)(const NodeView& node, Ints& strides) = nullptr;
   // Whether this node's result simply is its first operand, as a cast to the same type's is.
   bool (*passes_through)(const NodeView& node) = nullptr;
+  // For an op that looks up part of a table: a bound on the elements that it reads of an operand.
+  int64_t (*reads_at_most)(const NodeView& node, size_t slot) = nullptr;
   ScalarFunction scalar;
 
   constexpr bool Has(uint32_t any_trait) const { return (traits & any_trait) != 0; }

@@ -45,6 +45,20 @@ Work GlobalPoolWork(const NodeView& node) {
                        node.op().scalar.ops);
 }
 
+void InferUnpool(Inference& node) {
+  const auto& attributes = node.attributes<PoolAttributes>();
+  const Image image(node.shape(0), attributes.layout);
+  const Dims size = WindowSize(attributes);
+  attributes.Validate(size, image.spatial.size());
+  RequireShape(node, 1, node.shape(0).dims());
+  Dims spatial;
+  for (size_t axis = 0; axis < size.size(); ++axis) {
+    spatial.push_back((image.spatial[axis] - 1) * attributes.stride(axis) + size[axis] -
+                      attributes.pad_before(axis) - attributes.pad_after(axis));
+  }
+  node.Set(0, node.dtype(0), node.has(2) ? node.ints(2) : image.With(image.channels, spatial));
+}
+
 constexpr Op Pool(std::string_view name, float ops_per_tap, int results = 1) {
   return {.name = name,
           .signature = "x",
@@ -71,6 +85,11 @@ constexpr Op kOps[] = {
     GlobalPool("global_max_pool", 1),
     GlobalPool("global_average_pool", 1),
     GlobalPool("global_lp_pool", 2),
+    {.name = "max_unpool",
+     .signature = "x indices:aux result_shape?:host",
+     .defaults = Defaults<PoolAttributes>,
+     .infer = InferUnpool,
+     .work = CopyWork},
 };
 
 }  // namespace

@@ -61,6 +61,71 @@ Work MatMulWork(const NodeView& node) {
                       .bias = node.has(kBias)});
 }
 
+// Each row meets the matrices of the groups that it selects: once for all of them if x is [m, k],
+// or once for each if it is [m, selections, k].
+struct Groups {
+  enum Slot : size_t { kRows, kWeights, kIndices, kBias };
+
+  explicit Groups(const NodeView& node)
+      : count(node.shape(kWeights, 3, 3)[0]),
+        weights(Right(node)),
+        products(node.shape(kIndices, 2, 2).elements()) {}
+
+  // At worst the rows spread evenly over as many groups as they can.
+  Dim used() const { return Max(1, Min(count, products)); }
+
+  Dim count;
+  Factor weights;
+  int64_t products;
+};
+
+void InferGrouped(Inference& node) {
+  const Groups groups(node);
+  const Shape& selections = node.shape(Groups::kIndices);
+  const Dim k = groups.weights.contracted;
+  RequireShape(node, Groups::kRows,
+               node.shape(Groups::kRows).rank() == 3 ? Dims{selections[0], selections[1], k}
+                                                     : Dims{selections[0], k});
+  RequireShape(node, Groups::kBias, {groups.count, groups.weights.free});
+  node.Set(0, node.attributes<MatMulAttributes>().output_dtype.value_or(node.dtype(0)),
+           {selections[0], selections[1], groups.weights.free});
+}
+
+Work GroupedWork(const NodeView& node) {
+  const Groups groups(node);
+  form::Product product{.m = groups.products,
+                        .n = groups.weights.free,
+                        .k = groups.weights.contracted,
+                        .transpose_b = node.attributes<MatMulAttributes>().transpose_b,
+                        .bias = node.has(Groups::kBias)};
+  Work work = ProductWork(product);
+  product.batch = groups.used();
+  product.m = CeilDiv(groups.products, groups.used());
+  work.form = product;
+  return work;
+}
+
+int64_t SelectedGroups(const NodeView& node, size_t slot) {
+  const int64_t all = node.input(slot).elements();
+  if (slot == Groups::kRows || slot == Groups::kIndices) return all;
+  const Groups groups(node);
+  return CeilDiv(all, Max(groups.count, 1)) * groups.used();
+}
+
+void InferDeterminant(Inference& node) {
+  const Shape& shape = node.shape(0, 2, kMaxRank);
+  Require(shape.back() == shape.back(1), "the matrices of {} are not square", shape);
+  node.Set(0, node.dtype(0), shape.Axes(0, shape.rank() - 2));
+}
+
+// LU decomposition takes 2n/3 operations for each element.
+Work DeterminantWork(const NodeView& node) {
+  const Shape& shape = node.shape(0);
+  return ReductionWork(form::Reduction::Kind::kReduce, shape,
+                       AxisSet::Range(shape.rank() - 2, shape.rank()),
+                       static_cast<double>(shape.back()) * 2 / 3);
+}
+
 constexpr Op kOps[] = {
     {.name = "matmul",
      .signature = "a b bias? y_zero_point?:aux quantization?...:aux",
@@ -68,6 +133,14 @@ constexpr Op kOps[] = {
      .defaults = Defaults<MatMulAttributes>,
      .infer = InferMatMul,
      .work = MatMulWork},
+    {.name = "grouped_matmul",
+     .signature = "x weights indices:aux bias? quantization?...:aux",
+     .traits = trait::kContracts,
+     .defaults = Defaults<MatMulAttributes>,
+     .infer = InferGrouped,
+     .work = GroupedWork,
+     .reads_at_most = SelectedGroups},
+    {.name = "determinant", .signature = "x", .infer = InferDeterminant, .work = DeterminantWork},
 };
 
 }  // namespace

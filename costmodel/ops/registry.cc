@@ -9,14 +9,23 @@
 #include "costmodel/ops/binary.h"
 #include "costmodel/ops/cast.h"
 #include "costmodel/ops/convolution.h"
+#include "costmodel/ops/detection.h"
+#include "costmodel/ops/einsum.h"
 #include "costmodel/ops/fusion.h"
 #include "costmodel/ops/generation.h"
 #include "costmodel/ops/indexing.h"
+#include "costmodel/ops/loss.h"
 #include "costmodel/ops/normalization.h"
 #include "costmodel/ops/pooling.h"
 #include "costmodel/ops/product.h"
+#include "costmodel/ops/quantization.h"
+#include "costmodel/ops/random.h"
+#include "costmodel/ops/rearranging.h"
+#include "costmodel/ops/recurrent.h"
 #include "costmodel/ops/reduction.h"
+#include "costmodel/ops/resampling.h"
 #include "costmodel/ops/reshaping.h"
+#include "costmodel/ops/signal.h"
 #include "costmodel/ops/slicing.h"
 #include "costmodel/ops/structure.h"
 #include "costmodel/ops/unary.h"
@@ -30,14 +39,23 @@ constexpr std::span<const Op> (*kFamilies[])() = {
     BinaryOps,
     CastOps,
     ConvolutionOps,
+    DetectionOps,
+    EinsumOps,
     FusionOps,
     GenerationOps,
     IndexingOps,
+    LossOps,
     NormalizationOps,
     PoolingOps,
     ProductOps,
+    QuantizationOps,
+    RandomOps,
+    RearrangingOps,
+    RecurrentOps,
     ReductionOps,
+    ResamplingOps,
     ReshapingOps,
+    SignalOps,
     SlicingOps,
     StructureOps,
     UnaryOps,

@@ -106,6 +106,17 @@ void InferUnsqueeze(Inference& node) {
   node.Set(0, node.dtype(0), dims);
 }
 
+// Appends axes of 1, so that broadcasting starts the operand at `axis` of `like`.
+void InferAlign(Inference& node) {
+  const Shape& like = node.shape(1);
+  Dims dims = node.shape(0).ToDims();
+  if (node.shape(0).rank() < like.rank() && node.input(0).elements() != 1) {
+    const size_t rank = like.rank() - like.Axis(node.attributes<FlattenAttributes>().axis);
+    dims.resize(std::max(dims.size(), rank), 1);
+  }
+  node.Set(0, node.dtype(0), dims);
+}
+
 void FoldInOrder(Folding& node) { std::ranges::copy(node.value(0), node.Result().begin()); }
 Work InOrderWork(const NodeView& node) {
   return MovementWork(node.output().elements(), node.output().elements());
@@ -218,6 +229,7 @@ constexpr Op kOps[] = {
     InOrder("flatten", "x", InferFlatten, Defaults<FlattenAttributes>),
     InOrder("squeeze", "x axes?:host", InferSqueeze),
     InOrder("unsqueeze", "x axes:host", InferUnsqueeze),
+    InOrder("align", "x like:type", InferAlign, Defaults<FlattenAttributes>),
     {.name = "transpose",
      .signature = "x perm?:host",
      .traits = trait::kRearranges,

@@ -14,16 +14,6 @@ int AxisOf(const NodeView& node, int rank) {
 }
 int InputAxis(const NodeView& node) { return AxisOf(node, node.shape(0).rank()); }
 
-// The axes that an optional operand names, or else the first `count`.
-Ints NamedAxes(const NodeView& node, size_t slot, size_t count) {
-  Dims given = node.ints(slot);
-  for (int64_t axis = 0; !node.has(slot) && given.size() < count; ++axis) given.push_back(axis);
-  [[maybe_unused]] const AxisSet distinct(given, node.shape(0).rank());
-  Ints axes;
-  for (const Dim axis : given) axes.push_back(node.shape(0).Axis(axis));
-  return axes;
-}
-
 Intervals Whole(const Shape& shape) {
   Intervals intervals;
   for (const Dim size : shape) intervals.push_back({.count = size});
@@ -52,17 +42,6 @@ bool ViewSliced(const NodeView& node, Ints& strides) {
 
 bool KeepsAll(const NodeView& node) {
   return node.shape(0) == node.output().shape && StepsForward(node);
-}
-
-// The elements inside the innermost axis on which two shapes of one rank differ, times the shorter
-// of their sizes there.
-int64_t CommonRun(const Shape& a, const Shape& b) {
-  int64_t run = 1;
-  for (int axis = a.rank(); axis-- > 0;) {
-    run *= Min(a[axis], b[axis]).size();
-    if (a[axis] != b[axis]) break;
-  }
-  return run;
 }
 
 Work ResizedCopyWork(const NodeView& node) {

@@ -25,7 +25,9 @@ void WriteBatchNorm(Call& call) {
   call.Finish();
 }
 
-void WriteFirstUpsample(Call& call) {
+// Before opset 7 it had two scales.
+void WriteUpsample(Call& call) {
+  if (call.Find("height_scale") == nullptr) return call.Finish();
   const Scalar one = Scalar::Real(1);
   call.Default("scales",
                std::vector{one, one, call.Number("height_scale"), call.Number("width_scale")});
@@ -182,13 +184,13 @@ constexpr Rule kStandard[] = {
     {"GatherElements", "gather_elements"},
     {"GatherND", "gather_nd"},
     {"OneHot", "one_hot"},
-    {"Scatter", "scatter_elements", "", "021"},
-    {"ScatterElements", "scatter_elements", "", "021"},
-    {"ScatterND", "scatter_nd", "", "021"},
+    {"Scatter", "scatter_elements"},
+    {"ScatterElements", "scatter_elements"},
+    {"ScatterND", "scatter_nd"},
     {"TensorScatter", "update_cache"},
 
     // Generation.
-    {"Bernoulli", "random_like"},
+    {"Bernoulli", "bernoulli"},
     {"ConstantOfShape", "fill"},
     {"Dropout", "dropout"},
     {"EyeLike", "eye_like"},
@@ -247,14 +249,17 @@ constexpr Rule kStandard[] = {
     {"GlobalAveragePool", "global_average_pool"},
     {"GlobalLpPool", "global_lp_pool"},
     {"GlobalMaxPool", "global_max_pool"},
+    When("mode=bilinear", {"GridSample", "grid_sample", "mode>spelling mode=linear"}),
+    When("mode=bicubic", {"GridSample", "grid_sample", "mode>spelling mode=cubic"}),
     {"GridSample", "grid_sample"},
     {"LpPool", "lp_pool"},
     {"MaxPool", "max_pool"},
     {"MaxUnpool", "max_unpool"},
+    Until(10, When("mode=bilinear", {"Resize", "resize", "mode>spelling mode=linear"})),
     Until(10, {"Resize", "resize"}),
     {"Resize", "resize", "", "023-1"},
-    Until(6, {"Upsample", "resize", "", "", WriteFirstUpsample}),
-    {"Upsample", "resize"},
+    When("mode=bilinear", {"Upsample", "resize", "mode>spelling mode=linear", "", WriteUpsample}),
+    {"Upsample", "resize", "", "", WriteUpsample},
 
     // Reductions.
     {"ArgMax", "arg_max", "axis>axes axes=0"},

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <span>
+
+#include "costmodel/ops/op.h"
+
+namespace graphcost::ops {
+
+extern const Op& kDequantize;
+extern const Op& kQuantize;
+
+std::span<const Op> QuantizationOps();
+
+}  // namespace graphcost::ops
