@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "costmodel/ops/convolution.h"
+#include "costmodel/ops/pooling.h"
+
 namespace graphcost::ops {
 namespace {
 
@@ -53,6 +56,11 @@ void WindowAttributes::Validate(absl::Span<const Dim> size, size_t spatial_rank)
   check("strides", strides, spatial_rank, 1);
   check("dilations", dilations, spatial_rank, 1);
   check("pads", pads, 2 * spatial_rank, 0);
+}
+
+const WindowAttributes* WindowOf(const Node& node) {
+  if (node.op->defaults == Defaults<ConvAttributes>) return &node.As<ConvAttributes>();
+  return node.op->defaults == Defaults<PoolAttributes> ? &node.As<PoolAttributes>() : nullptr;
 }
 
 Dims Slide(const WindowAttributes& window, absl::Span<const Dim> input, absl::Span<const Dim> size,

@@ -66,6 +66,9 @@ struct WindowAttributes {
   void Validate(absl::Span<const Dim> size, size_t spatial_rank) const;
 };
 
+// The window of a convolution or a pool, or null for any other node.
+const WindowAttributes* WindowOf(const Node& node);
+
 // The number of window positions on each axis. With `round_up`, a last window may overhang.
 Dims Slide(const WindowAttributes& window, absl::Span<const Dim> input, absl::Span<const Dim> size,
            bool round_up = false);

@@ -1,0 +1,1 @@
+graphcost_library(analysis graphcost::runtimes)

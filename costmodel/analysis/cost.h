@@ -1,0 +1,48 @@
+#pragma once
+
+#include <array>
+
+#include "absl/functional/function_ref.h"
+#include "costmodel/runtimes/lower.h"
+
+namespace graphcost {
+
+// What one run of a bound graph costs.
+struct Cost {
+  double time_us = 0;
+  // These add up to `time_us`.
+  std::array<double, static_cast<size_t>(Bound::kLink) + 1> kernel_us{};  // By what bounds them.
+  double launch_us = 0;  // The GPU waits for the host.
+  double overhead_us = 0;
+
+  double launches = 0;
+  double flops = 0;
+  double bytes = 0;
+  uint32_t arithmetics = 0;  // A bit for each that products are asked to use.
+
+  double weight_bytes = 0;
+  double activation_bytes = 0;  // At their peak.
+  double reserved_bytes = 0;
+
+  double busy_us() const;
+  double peak_memory_bytes() const { return weight_bytes + activation_bytes + reserved_bytes; }
+};
+
+// Sees each kernel, with the time of one launch and the start of its first.
+using KernelObserver =
+    absl::FunctionRef<void(const Step& step, const KernelTime& time, double start_us)>;
+
+Cost Price(
+    const Graph& graph, const Target& target,
+    KernelObserver observe = [](const Step&, const KernelTime&, double) {});
+
+// What a graph states, whatever runs it.
+struct Counts {
+  double macs = 0;
+  double parameters = 0;
+};
+
+// For a graph that is bound, and that no stage has changed.
+Counts Count(const Graph& graph);
+
+}  // namespace graphcost

@@ -1,0 +1,1 @@
+graphcost_library(engine graphcost::analysis graphcost::importers graphcost::proto)

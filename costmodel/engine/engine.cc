@@ -1,0 +1,32 @@
+#include "costmodel/engine/engine.h"
+
+#include "base/status.h"
+#include "costmodel/engine/estimate.h"
+#include "costmodel/ops/op_spec.h"
+
+namespace graphcost {
+
+absl::Status Engine::EstimateGraph(const Model& model, const v1::EstimateGraphRequest& request,
+                                   v1::Estimate& reply, const Cancellation& cancellation) const {
+  return Guarded([&] {
+    const ResolvedTarget target(*catalog_, request.target(), model.graph().source_format);
+    const Prepared prepared =
+        Prepare(model.graph(), BindingsFrom(request.bindings()), *target, cancellation);
+    WriteEstimate(prepared, *target, request.summary_only() ? Detail::kSummary : Detail::kKernels,
+                  cancellation, reply);
+  });
+}
+
+absl::Status Engine::EstimateOp(const v1::EstimateOpRequest& request, v1::Estimate& reply) const {
+  return Guarded([&] {
+    const ResolvedTarget target(*catalog_, request.target());
+    const Graph graph =
+        BuildOpGraph({.op = request.op(),
+                      .params = request.params(),
+                      .dtype = target->precision.float_type(),
+                      .conv_has_epilogue = target->runtime.storage == Runtime::Storage::kSliced});
+    WriteEstimate(Prepare(graph, {}, *target, {}), *target, Detail::kKernels, {}, reply);
+  });
+}
+
+}  // namespace graphcost

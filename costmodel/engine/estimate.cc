@@ -1,0 +1,165 @@
+#include "costmodel/engine/estimate.h"
+
+#include <algorithm>
+
+#include "costmodel/ops/fusion.h"
+#include "costmodel/ops/structure.h"
+#include "costmodel/timing/timing.h"
+#include "graphcost/v1/estimate.pb.h"
+
+namespace graphcost {
+namespace {
+
+std::string_view KindOf(const Node& node) {
+  return node.Is(ops::kUnknown) ? std::string_view(node.As<ops::UnknownAttributes>().type)
+                                : node.op->name;
+}
+
+// Any of the messages that have `kind` and `nodes`.
+template <typename Message>
+void WriteNode(const Node& node, std::string_view kind, Message& out) {
+  out.set_kind(kind.data(), kind.size());
+  out.mutable_nodes()->Reserve(static_cast<int>(node.origin.names.size()));
+  for (const std::string_view name : node.origin.names) out.add_nodes(name.data(), name.size());
+}
+
+void WriteFusion(const Graph& graph, const Step& step, v1::KernelEstimate& out) {
+  constexpr size_t kMostMembersNamed = 8;
+  const Node& node = graph[step.node];
+  std::string joined;
+  for (size_t i = 0; i < node.members.size(); ++i) {
+    const Node& member = graph[node.members[i]];
+    v1::Component& component = *out.add_components();
+    WriteNode(member, KindOf(member), component);
+    component.set_flops(step.repeats * step.kernel.components[i].flops());
+    if (i <= kMostMembersNamed)
+      joined.append(i > 0 ? "+" : "").append(i < kMostMembersNamed ? KindOf(member) : "...");
+  }
+  const std::string& given = node.As<ops::FusionAttributes>().kind;
+  WriteNode(node, given.empty() ? joined : given, out);
+}
+
+void WriteKernel(const Graph& graph, const Step& step, const KernelTime& time, double start_us,
+                 v1::KernelEstimate& out) {
+  const Node& node = graph[step.node];
+  if (step.is_copy || node.members.empty()) {
+    WriteNode(node, step.is_copy ? "copy" : KindOf(node), out);
+  } else {
+    WriteFusion(graph, step, out);
+  }
+  out.set_time_us(step.repeats * time.time_us);
+  out.set_flops(step.repeats * step.flops());
+  out.set_bytes(step.repeats * step.bytes());
+  out.set_bound(NameOf(time.bound).data(), NameOf(time.bound).size());
+  out.set_start_us(start_us);
+  out.set_launches(step.repeats);
+}
+
+void WriteTensor(const Tensor& tensor, std::string_view name, v1::TensorShape& out) {
+  out.set_name(name.data(), name.size());
+  out.set_dtype(std::string(NameOf(tensor.dtype)));
+  for (const Dim size : tensor.shape) out.add_shape(static_cast<double>(size));
+}
+
+void WriteInterface(const Prepared& prepared, v1::Estimate& reply) {
+  const Graph& graph = prepared.graph;
+  reply.set_model(graph.name);
+  for (const TensorId input : graph.inputs())
+    WriteTensor(graph[input], graph[input].name, *reply.add_inputs());
+  for (size_t i = 0; i < graph.outputs().size(); ++i)
+    WriteTensor(graph[graph.outputs()[i]], graph.output_names()[i], *reply.add_outputs());
+  for (const auto& [name, size] : prepared.dims) {
+    v1::Dimension& dimension = *reply.add_dims();
+    dimension.set_name(name.data(), name.size());
+    dimension.set_size(static_cast<double>(size));
+  }
+}
+
+double BatchOf(const Prepared& prepared) {
+  const auto named = std::ranges::find_if(
+      prepared.dims, [](const NamedSize& dim) { return dim.name.starts_with("batch"); });
+  if (named != prepared.dims.end()) return static_cast<double>(named->size);
+  const Graph& graph = prepared.graph;
+  return graph.inputs().empty() || graph[graph.inputs().front()].shape.rank() < 2
+             ? 1
+             : static_cast<double>(graph[graph.inputs().front()].shape[0]);
+}
+
+void WriteTotal(const Prepared& prepared, const Target& target, const Cost& cost,
+                v1::Total& total) {
+  total.set_time_us(cost.time_us);
+  total.set_low_us(cost.time_us * target.costs.range_low_factor);
+  total.set_high_us(cost.time_us * target.costs.range_high_factor);
+  total.set_macs(prepared.counts.macs);
+  total.set_flops(cost.flops);
+  total.set_bytes(cost.bytes);
+  total.set_parameters(prepared.counts.parameters);
+  total.set_peak_memory_bytes(cost.peak_memory_bytes());
+  total.set_kernel_time_us(cost.busy_us());
+  total.set_launches(cost.launches);
+  total.set_batch(BatchOf(prepared));
+  total.set_samples_per_s(cost.time_us > 0 ? total.batch() / cost.time_us * 1e6 : 0);
+}
+
+void WriteLimits(const Cost& cost, v1::Estimate& reply) {
+  using Part = std::pair<std::string_view, double>;
+  absl::InlinedVector<Part, 8> parts{{"launch", cost.launch_us}, {"overhead", cost.overhead_us}};
+  for (size_t bound = 0; bound < cost.kernel_us.size(); ++bound)
+    parts.emplace_back(NameOf(static_cast<Bound>(bound)), cost.kernel_us[bound]);
+  std::ranges::sort(parts, [](const Part& a, const Part& b) {
+    return std::tie(b.second, a.first) < std::tie(a.second, b.first);
+  });
+  for (const auto& [resource, time_us] : parts) {
+    if (time_us <= cost.time_us * 1e-12) break;  // Rounding leaves dust where nothing waited.
+    v1::Limit& limit = *reply.add_limits();
+    limit.set_resource(resource.data(), resource.size());
+    limit.set_time_us(time_us);
+  }
+}
+
+void WriteMemory(const Cost& cost, const DeviceProfile& device, v1::Estimate& reply) {
+  v1::Memory& memory = *reply.mutable_memory();
+  memory.set_weight_bytes(cost.weight_bytes);
+  memory.set_activation_bytes(cost.activation_bytes);
+  memory.set_reserved_bytes(cost.reserved_bytes);
+  memory.set_capacity_bytes(device.memory_bytes);
+  reply.set_fits(cost.peak_memory_bytes() <= device.memory_bytes);
+}
+
+void WarnOfMissingArithmetic(const Cost& cost, const DeviceProfile& device, v1::Estimate& reply) {
+  constexpr std::string_view kNames[] = {"f64", "f32", "tf32", "f16", "bf16", "f8", "i8"};
+  for (size_t asked = 0; asked < std::size(kNames); ++asked) {
+    if (((cost.arithmetics >> asked) & 1) == 0) continue;
+    const auto used =
+        static_cast<size_t>(EffectiveArithmetic(device, static_cast<Arithmetic>(asked)));
+    if (used != asked)
+      reply.add_warnings(fmt::format("{} has no {} arithmetic, so products are priced in {}",
+                                     device.id, kNames[asked], kNames[used]));
+  }
+}
+
+}  // namespace
+
+void WriteEstimate(const Prepared& prepared, const Target& target, Detail detail,
+                   const Cancellation& cancellation, v1::Estimate& reply) {
+  size_t kernels = 0;
+  const Cost cost =
+      Price(prepared.graph, target, [&](const Step& step, const KernelTime& time, double start_us) {
+        if (++kernels % 1024 == 0) cancellation.Check();
+        if (detail == Detail::kKernels)
+          WriteKernel(prepared.graph, step, time, start_us, *reply.add_kernels());
+      });
+  reply.set_device(target.device.id);
+  reply.set_device_name(target.device.name);
+  reply.set_runtime(target.costs.id);
+  reply.set_dtype(prepared.dtype.data(), prepared.dtype.size());
+  WriteInterface(prepared, reply);
+  WriteTotal(prepared, target, cost, *reply.mutable_total());
+  WriteLimits(cost, reply);
+  WriteMemory(cost, target.device, reply);
+  reply.set_inaccurate(prepared.findings.inaccurate);
+  for (const std::string& warning : prepared.findings.warnings) reply.add_warnings(warning);
+  WarnOfMissingArithmetic(cost, target.device, reply);
+}
+
+}  // namespace graphcost

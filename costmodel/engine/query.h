@@ -1,0 +1,47 @@
+#pragma once
+
+#include <memory>
+
+#include "base/cancellation.h"
+#include "costmodel/analysis/cost.h"
+#include "costmodel/transforms/bind/bind.h"
+#include "devices/catalog.h"
+
+// The steps that every kind of request shares.
+
+namespace graphcost {
+
+namespace v1 {
+class Bindings;
+class Target;
+}  // namespace v1
+
+// A request's target, with its names looked up and its defaults filled in.
+class ResolvedTarget {
+ public:
+  // The default runtime depends on the device, and on the kind of file that `source_format` names.
+  ResolvedTarget(const Catalog& catalog, const v1::Target& request,
+                 std::string_view source_format = "");
+
+  const Target& operator*() const { return target_; }
+  const Target* operator->() const { return &target_; }
+
+ private:
+  std::shared_ptr<const DeviceProfile> device_;
+  std::shared_ptr<const RuntimeProfile> costs_;
+  Target target_;
+};
+
+// The result points into `request`. Its lists are sorted by name.
+Bindings BindingsFrom(const v1::Bindings& request);
+
+// A graph that is bound and has the target's precision.
+struct Prepared : BoundGraph {
+  Counts counts;
+  std::string_view dtype;  // The precision's name, or else the file's main type's.
+};
+
+Prepared Prepare(const Graph& source, const Bindings& bindings, const Target& target,
+                 const Cancellation& cancellation);
+
+}  // namespace graphcost

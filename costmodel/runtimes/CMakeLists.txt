@@ -1,0 +1,1 @@
+graphcost_library(runtimes graphcost::timing graphcost::transforms absl::function_ref)

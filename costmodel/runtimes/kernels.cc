@@ -1,0 +1,84 @@
+#include "costmodel/runtimes/kernels.h"
+
+#include <algorithm>
+
+#include "costmodel/ops/traffic.h"
+#include "costmodel/ops/window.h"
+
+namespace graphcost {
+
+Arithmetic ArithmeticOf(DType dtype, const Precision& precision) {
+  if (dtype == DType::kF64 || dtype == DType::kC128) return Arithmetic::kF64;
+  if (dtype == DType::kF16) return Arithmetic::kF16;
+  if (dtype == DType::kBF16) return Arithmetic::kBF16;
+  if (BitsOf(dtype) <= 8) return IsFloat(dtype) ? Arithmetic::kF8 : Arithmetic::kI8;
+  return dtype == DType::kF32 && precision.tf32 ? Arithmetic::kTF32 : Arithmetic::kF32;
+}
+
+void KernelBuilder::Describe(std::span<const NodeId> components, std::span<const TensorId> outputs,
+                             Kernel& kernel) {
+  readings_.clear();
+  const Node* main = nullptr;  // The first that contracts, or else the first.
+  for (const NodeId id : components) {
+    const Node& node = graph_[id];
+    kernel.components.push_back(node.op->work(NodeView(graph_, node)));
+    AddReadings(node);
+    if (main == nullptr || (node.op->Has(trait::kContracts) && !main->op->Has(trait::kContracts)))
+      main = &node;
+  }
+  AddTraffic(components, kernel);
+  for (const TensorId output : outputs) {
+    if (!output) continue;
+    const Node& producer = graph_[components.back()];
+    const bool in_place = output == producer.output() && producer.op->Has(trait::kUpdatesInPlace);
+    kernel.written_bytes +=
+        in_place ? BytesWritten(NodeView(graph_, producer), 0) : storage_.bytes(output);
+  }
+
+  const bool has_data = main->input(0) && main->op->signature[0].kind == Operand::Kind::kData;
+  kernel.storage = graph_[has_data ? main->input(0) : main->output()].dtype;
+  // Only products have units for the narrowest types and for tf32.
+  const bool contracts = main->op->Has(trait::kContracts);
+  kernel.arithmetic =
+      contracts || BitsOf(kernel.storage) > 8
+          ? ArithmeticOf(kernel.storage, contracts ? target_.precision : Precision())
+          : Arithmetic::kF32;
+  const ops::WindowAttributes* window = ops::WindowOf(*main);
+  kernel.channels_last = storage_.kind() == Runtime::Storage::kSliced ||
+                         (window != nullptr && window->layout != ops::ImageLayout::kNchw);
+}
+
+void KernelBuilder::AddReadings(const Node& node) {
+  const NodeView view(graph_, node);
+  for (size_t slot = 0; slot < node.inputs.size(); ++slot) {
+    const TensorId input = node.inputs[slot];
+    if (!input) continue;
+    const double whole = graph_[input].bytes();
+    const bool counted_anyway =
+        target_.runtime.roofline && node.op->signature[slot].kind == Operand::Kind::kHost;
+    const double read = counted_anyway ? whole : BytesRead(view, slot);
+    if (read > 0) readings_.push_back({input, read == whole ? storage_.bytes(input) : read});
+  }
+}
+
+// A tensor that is read twice comes from memory once, and an intermediate not at all.
+void KernelBuilder::AddTraffic(std::span<const NodeId> components, Kernel& kernel) {
+  intermediates_.clear();
+  for (const NodeId id : components.first(components.size() - 1))
+    intermediates_.insert(intermediates_.end(), graph_[id].outputs.begin(),
+                          graph_[id].outputs.end());
+  std::ranges::sort(intermediates_);
+  std::ranges::sort(readings_, {}, &Reading::tensor);
+  for (auto reading = readings_.begin(); reading != readings_.end();) {
+    const TensorId tensor = reading->tensor;
+    double bytes = reading->bytes;
+    while (++reading != readings_.end() && reading->tensor == tensor)
+      bytes = std::min(bytes + reading->bytes, storage_.bytes(tensor));
+    if (std::ranges::binary_search(intermediates_, tensor)) continue;
+    kernel.read_bytes += bytes;
+    if (storage_.holds_weights(tensor)) kernel.weight_bytes += bytes;
+    if (storage_.fresh(tensor)) kernel.fresh_bytes += bytes;
+  }
+}
+
+}  // namespace graphcost

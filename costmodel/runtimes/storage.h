@@ -1,0 +1,60 @@
+#pragma once
+
+#include "costmodel/graph/graph.h"
+#include "costmodel/runtimes/runtime.h"
+
+namespace graphcost {
+
+// Where each tensor of a bound graph lives, as a run proceeds: in which buffer, with what strides
+// and packing, and until when.
+class Storage {
+ public:
+  Storage(const Graph& graph, Runtime::Storage kind);
+
+  Runtime::Storage kind() const { return kind_; }
+  bool dense(TensorId id) const { return places_[id].strides == nullptr; }
+  Ints strides(TensorId id) const;
+  // What a kernel moves to read or write all of it.
+  double bytes(TensorId id) const;
+  // The axis that sliced storage packs.
+  int ChannelAxis(const Shape& shape) const {
+    return channels_first_ && shape.rank() == 4 ? 1 : shape.rank() - 1;
+  }
+  bool holds_weights(TensorId id) const { return graph_[buffer(id)].stored(); }
+  // Whether the latest kernel wrote its buffer.
+  bool fresh(TensorId id) const { return places_[buffer(id)].written_at == clock_; }
+
+  // Empty strides mean row-major order.
+  void Allocate(TensorId id, const Ints& strides = {});
+  void Alias(TensorId id, TensorId source, const Ints& strides = {});
+  // One of a tensor's readers has run. The last reader of a buffer frees it.
+  void Release(TensorId id);
+  // A kernel is about to write its results.
+  void Tick() { ++clock_; }
+
+  double weight_bytes() const { return weight_bytes_; }  // Of the stored tensors read so far.
+  double activation_bytes() const { return activation_bytes_; }
+
+ private:
+  struct Place {
+    const int64_t* strides = nullptr;
+    TensorId buffer;          // The tensor that owns the buffer, when that is another.
+    int32_t readers = 0;      // Still to come, of a buffer that this tensor owns.
+    int32_t written_at = -1;  // For a stored tensor, 0 once it has been counted.
+  };
+
+  TensorId buffer(TensorId id) const { return places_[id].buffer ? places_[id].buffer : id; }
+  void SetStrides(TensorId id, const Ints& strides);
+  void CountWeight(TensorId id);
+
+  const Graph& graph_;
+  Runtime::Storage kind_;
+  bool channels_first_ = false;
+  IdMap<TensorId, Place> places_;
+  Arena arena_;
+  int32_t clock_ = 1;
+  double weight_bytes_ = 0;
+  double activation_bytes_ = 0;
+};
+
+}  // namespace graphcost
