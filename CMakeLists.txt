@@ -17,9 +17,12 @@ include(cmake/targets.cmake)
 find_package(absl REQUIRED)
 find_package(fmt REQUIRED)
 find_package(Protobuf REQUIRED)
+find_package(gRPC REQUIRED)
+include(cmake/static.cmake)
 
 # Each folder depends only on those before it.
 add_subdirectory(base)
+add_subdirectory(base/terminal)
 add_subdirectory(proto)
 add_subdirectory(devices)
 add_subdirectory(costmodel)

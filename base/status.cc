@@ -7,24 +7,27 @@
 namespace graphcost {
 namespace {
 
+constexpr std::pair<Error::Code, absl::StatusCode> kCanonicalCodes[] = {
+    {Error::Code::kInvalidArgument, absl::StatusCode::kInvalidArgument},
+    {Error::Code::kNotFound, absl::StatusCode::kNotFound},
+    {Error::Code::kResourceExhausted, absl::StatusCode::kResourceExhausted},
+    {Error::Code::kUnimplemented, absl::StatusCode::kUnimplemented},
+    {Error::Code::kCancelled, absl::StatusCode::kCancelled},
+    {Error::Code::kDeadlineExceeded, absl::StatusCode::kDeadlineExceeded},
+};
+
 absl::StatusCode CanonicalCode(Error::Code code) {
-  switch (code) {
-    case Error::Code::kInvalidArgument:
-      return absl::StatusCode::kInvalidArgument;
-    case Error::Code::kNotFound:
-      return absl::StatusCode::kNotFound;
-    case Error::Code::kResourceExhausted:
-      return absl::StatusCode::kResourceExhausted;
-    case Error::Code::kUnimplemented:
-      return absl::StatusCode::kUnimplemented;
-    case Error::Code::kCancelled:
-      return absl::StatusCode::kCancelled;
-    case Error::Code::kDeadlineExceeded:
-      return absl::StatusCode::kDeadlineExceeded;
-    case Error::Code::kInternal:
-      break;
+  for (const auto& [ours, canonical] : kCanonicalCodes) {
+    if (ours == code) return canonical;
   }
   return absl::StatusCode::kInternal;
+}
+
+Error::Code ErrorCode(absl::StatusCode code) {
+  for (const auto& [ours, canonical] : kCanonicalCodes) {
+    if (canonical == code) return ours;
+  }
+  return Error::Code::kInternal;
 }
 
 }  // namespace
@@ -39,6 +42,10 @@ absl::Status CurrentExceptionStatus() {
   } catch (const std::exception& error) {
     return absl::InternalError(error.what());
   }
+}
+
+void ThrowIfFailed(const absl::Status& status) {
+  if (!status.ok()) throw Error(ErrorCode(status.code()), std::string(status.message()));
 }
 
 }  // namespace graphcost

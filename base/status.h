@@ -1,6 +1,7 @@
 #pragma once
 
 #include <type_traits>
+#include <utility>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -24,6 +25,15 @@ std::conditional_t<std::is_void_v<Result>, absl::Status, absl::StatusOr<Result>>
   } catch (...) {
     return CurrentExceptionStatus();
   }
+}
+
+// The reverse, for code inside a boundary that calls a public entry point.
+void ThrowIfFailed(const absl::Status& status);
+
+template <typename Value>
+Value Unwrap(absl::StatusOr<Value> result) {
+  ThrowIfFailed(result.status());
+  return *std::move(result);
 }
 
 }  // namespace graphcost

@@ -1,0 +1,91 @@
+#include "base/terminal/text.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <clocale>
+#include <cwchar>
+#include <cwctype>
+
+namespace graphcost {
+namespace {
+
+struct Character {
+  std::string_view bytes;
+  int width;  // Negative if it must not reach a terminal.
+};
+
+// Takes the first character off `text`.
+Character Next(std::string_view& text) {
+  Character next{text.substr(0, 1), text[0] >= ' ' && text[0] <= '~' ? 1 : -1};
+  if (static_cast<unsigned char>(text[0]) >= 0x80) {
+    // Names are UTF-8 whatever the user's locale is.
+    static const locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+    const locale_t previous = uselocale(utf8);
+    wchar_t code = 0;
+    std::mbstate_t state{};
+    if (const size_t size = std::mbrtowc(&code, text.data(), text.size(), &state); size <= 4) {
+      next = {text.substr(0, size), wcwidth(code)};
+      if (next.width == 0 && std::iswctype(code, std::wctype("combining")) == 0) next.width = -1;
+    }
+    uselocale(previous);
+  }
+  text.remove_prefix(next.bytes.size());
+  return next;
+}
+
+// The longest start of `text` that is at most `width` columns wide.
+std::string_view Head(std::string_view text, int width) {
+  size_t size = 0;
+  for (std::string_view rest = text; !rest.empty();) {
+    const Character next = Next(rest);
+    if ((width -= next.width) < 0) break;
+    size += next.bytes.size();
+  }
+  return text.substr(0, size);
+}
+
+}  // namespace
+
+std::string Printable(std::string_view text) {
+  std::string shown;
+  while (!text.empty()) {
+    const Character next = Next(text);
+    if (next.width >= 0) {
+      shown += next.bytes;
+    } else {
+      for (const unsigned char byte : next.bytes) shown += fmt::format("\\x{:02x}", byte);
+    }
+  }
+  return shown;
+}
+
+int WidthOf(std::string_view text) {
+  int width = 0;
+  while (!text.empty()) width += Next(text).width;
+  return width;
+}
+
+std::string Elide(std::string_view text, int width) {
+  int remaining = WidthOf(text);
+  if (remaining <= width) return std::string(text);
+  const std::string_view head = Head(text, (width - 1) / 3);
+  const int tail_width = width - 1 - WidthOf(head);
+  while (!text.empty() && remaining > tail_width) remaining -= Next(text).width;
+  return fmt::format("{}…{}", head, text);
+}
+
+std::vector<std::string> Wrap(std::string_view text, int width) {
+  std::vector<std::string> lines;
+  while (!text.empty()) {
+    std::string_view line = Head(text, std::max(width, 2));
+    const size_t space = line.size() < text.size() ? text.rfind(' ', line.size()) : 0;
+    const bool at_space = space != 0 && space != std::string_view::npos;
+    if (at_space) line = line.substr(0, space);
+    lines.emplace_back(line);
+    text.remove_prefix(line.size() + (at_space ? 1 : 0));
+  }
+  return lines;
+}
+
+}  // namespace graphcost
