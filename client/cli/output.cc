@@ -1,0 +1,72 @@
+#include "client/cli/output.h"
+
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <fstream>
+
+#include "base/error.h"
+
+namespace graphcost::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool WantsColour() {
+  const char* refusal = std::getenv("NO_COLOR");
+  const char* terminal = std::getenv("TERM");
+  return isatty(STDOUT_FILENO) == 1 && (refusal == nullptr || *refusal == '\0') &&
+         terminal != nullptr && std::string_view(terminal) != "dumb";
+}
+
+bool Write(const fs::path& path, std::string_view text) {
+  std::ofstream file(path, std::ios::binary);
+  file << text;
+  file.close();
+  return file.good();
+}
+
+}  // namespace
+
+void Print(std::string_view text) {
+  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
+    Fail("cannot write the output: {}", std::strerror(errno));
+  }
+}
+
+void WriteFile(const fs::path& path, std::string_view text) {
+  std::error_code ignored;
+  const auto fail = [&](int error) {
+    Fail("{}: cannot write it: {}", path.string(), std::strerror(error));
+  };
+  // A device or a pipe must be written to, not replaced.
+  if (fs::exists(path, ignored) && !fs::is_regular_file(path, ignored)) {
+    if (!Write(path, text)) fail(errno);
+    return;
+  }
+  const fs::path target = fs::exists(path, ignored) ? fs::canonical(path) : path;
+  const fs::path partial = fmt::format("{}.{}.partial", target.string(), getpid());
+  if (!Write(partial, text) || std::rename(partial.c_str(), target.c_str()) != 0) {
+    const int error = errno;
+    fs::remove(partial, ignored);
+    fail(error);
+  }
+}
+
+void Output::AddFlags(Flags& flags) {
+  options_.colour = WantsColour();
+  flags.Add({"--json", "", "Print the reply as JSON"}, json_);
+}
+
+void Output::AddKernelFlags(Flags& flags) {
+  flags.Add({"--top", "N|all", "How many kernels to list (default: what fits a screen)"},
+            [this](const std::string& text) {
+              options_.top = text == "all" ? INT64_MAX : ParseInteger(text, 0);
+            });
+  flags.Add({"--components", "", "List the members of fused kernels"}, options_.components);
+}
+
+}  // namespace graphcost::cli

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <filesystem>
+#include <string_view>
+
+#include "base/terminal/flags.h"
+#include "client/cli/report/report.h"
+#include "proto/json.h"
+
+namespace graphcost::cli {
+
+// To standard output. Fails if it cannot be written.
+void Print(std::string_view text);
+
+// Readers see the old file or the whole new one, never a part.
+void WriteFile(const std::filesystem::path& path, std::string_view text);
+
+// Prints a reply as a report, or with --json as JSON.
+class Output {
+ public:
+  // --json.
+  void AddFlags(Flags& flags);
+  // --top and --components, for replies that list kernels.
+  void AddKernelFlags(Flags& flags);
+  bool wants_kernels() const { return options_.top != 0; }
+
+  template <typename Reply>
+  void Show(const Reply& reply) const {
+    Print(json_ ? ToJson(reply, ZeroValues::kWrite) : Report(reply, options_));
+  }
+
+ private:
+  bool json_ = false;
+  ReportOptions options_;
+};
+
+}  // namespace graphcost::cli

@@ -1,0 +1,1 @@
+graphcost_library(report graphcost::service_proto graphcost::terminal)

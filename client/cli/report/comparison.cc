@@ -1,0 +1,103 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <functional>
+#include <set>
+
+#include "client/cli/report/page.h"
+#include "client/cli/report/report.h"
+#include "client/cli/report/units.h"
+
+namespace graphcost::cli {
+namespace {
+
+using Row = v1::ComparisonRow;
+using enum Table::Kind;
+
+// Something that may differ between rows. If it does not, it is stated once, above the table.
+struct Setting {
+  Table::Column column;
+  std::string prefix;
+  std::function<std::string(const Row&)> of;
+};
+
+std::vector<Setting> SettingsOf(const v1::Comparison& comparison) {
+  std::vector<Setting> settings = {{{"Device", kName}, "", &Row::device},
+                                   {{"Runtime", kName}, "", &Row::runtime},
+                                   {{"Type"}, "", &Row::dtype}};
+  std::set<std::string> names;
+  for (const Row& row : comparison.rows()) {
+    for (const auto& dim : row.dims()) names.insert(dim.first);
+  }
+  for (const std::string& name : names) {
+    settings.push_back({{name, kRight}, name + "=", [name](const Row& row) {
+                          const auto dim = row.dims().find(name);
+                          return dim == row.dims().end() ? "" : fmt::format("{:.0f}", dim->second);
+                        }});
+  }
+  return settings;
+}
+
+// A row that failed may lack a setting, which is no difference.
+std::set<std::string> ValuesOf(const Setting& setting, const v1::Comparison& comparison) {
+  std::set<std::string> values;
+  for (const Row& row : comparison.rows()) values.insert(setting.of(row));
+  values.erase("");
+  return values;
+}
+
+void AddFigures(const Row& row, Table::Row& line) {
+  if (!row.error().empty()) {
+    line.cells.emplace_back("failed", Ink::kBad);
+    return;
+  }
+  line.cells.emplace_back(fmt::format("{}{}", row.inaccurate() ? "~" : "", Duration(row.time_us())),
+                          Ink::kBold);
+  line.cells.emplace_back(Bytes(row.peak_memory_bytes()), row.fits() ? Ink::kPlain : Ink::kBad);
+  line.cells.push_back(row.fits() ? Span(row.bound(), Ink::kFaint) : Span("no fit", Ink::kBad));
+  line.cells.emplace_back(Grouped(row.samples_per_s()));
+  line.bar = row.samples_per_s();
+}
+
+void AddNotes(const v1::Comparison& comparison, Page& page) {
+  std::set<std::string> errors;
+  for (const Row& row : comparison.rows()) {
+    if (!row.error().empty()) errors.insert(fmt::format("{}: {}", row.device(), row.error()));
+  }
+  if (!errors.empty() || !comparison.warnings().empty()) page.Line();
+  for (const std::string& error : errors) page.Paragraph({"failed: ", Ink::kBad}, error);
+  for (const std::string& warning : comparison.warnings()) {
+    page.Paragraph({"warning: ", Ink::kWarning}, warning);
+  }
+}
+
+}  // namespace
+
+std::string Report(const v1::Comparison& comparison, const ReportOptions& options) {
+  Table table;
+  table.rows.resize(comparison.rows_size());
+  std::vector<std::string> shared;
+  for (const Setting& setting : SettingsOf(comparison)) {
+    if (const auto values = ValuesOf(setting, comparison); values.size() <= 1) {
+      if (!values.empty()) shared.push_back(setting.prefix + *values.begin());
+      continue;
+    }
+    table.columns.push_back(setting.column);
+    for (int i = 0; i < comparison.rows_size(); ++i) {
+      table.rows[i].cells.emplace_back(setting.of(comparison.rows(i)));
+    }
+  }
+  table.columns.insert(table.columns.end(),
+                       {{"Time", kRight}, {"Memory", kRight}, {"Limit"}, {"Samples/s", kRight}});
+  for (int i = 0; i < comparison.rows_size(); ++i) AddFigures(comparison.rows(i), table.rows[i]);
+
+  Page page(options.colour);
+  page.Line({{comparison.model(), Ink::kBold}});
+  if (!shared.empty()) page.Line({{Dotted(shared), Ink::kFaint}});
+  page.Line();
+  page.Add(table);
+  AddNotes(comparison, page);
+  return page.text();
+}
+
+}  // namespace graphcost::cli

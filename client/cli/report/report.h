@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "graphcost/v1/service.pb.h"
+
+// Replies as text for a terminal of 80 columns. The text depends only on the reply and options.
+namespace graphcost::cli {
+
+struct ReportOptions {
+  bool colour = false;
+  // How many kernels to list. Without it, kernels and warnings are cut to fit one screen.
+  std::optional<int64_t> top;
+  bool components = false;
+};
+
+std::string Report(const v1::Estimate& estimate, const ReportOptions& options);
+std::string Report(const v1::Comparison& comparison, const ReportOptions& options);
+std::string Report(const v1::ListDevicesResponse& list, const ReportOptions& options);
+std::string Report(const v1::Device& device, const ReportOptions& options);
+
+}  // namespace graphcost::cli

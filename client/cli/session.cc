@@ -1,0 +1,61 @@
+#include "client/cli/session.h"
+
+#include <cstdlib>
+
+#include "base/address.h"
+#include "base/error.h"
+#include "base/status.h"
+#include "client/client.h"
+#include "server/service.h"
+
+namespace graphcost::cli {
+
+Session::Session() = default;
+Session::~Session() = default;
+
+void Session::AddFlags(Flags& flags) {
+  flags.Add({"--devices", "DIR", "Add the device profiles in a folder", false, /*repeats=*/true},
+            [this](const std::string& path) { device_folders_.emplace_back(path); });
+  flags.Add({"--server", "HOST:PORT", "Ask a graphcost-server. No weights are sent"},
+            [this](const std::string& text) {
+              Address::Parse(text);
+              address_ = text;
+            });
+  flags.Add({"--timeout", "SECONDS",
+             fmt::format("How long to wait for the server (default: {})", timeout_s_)},
+            [this](const std::string& text) { timeout_s_ = ParseInteger(text, 1, 1'000'000); });
+}
+
+void Session::Open() {
+  if (service_ != nullptr || client_ != nullptr) return;
+  if (address_.empty()) {
+    service_ = std::make_unique<Service>(ServiceOptions{.device_folders = device_folders_});
+    return;
+  }
+  Require(device_folders_.empty(),
+          "--devices does not reach a server; start the server with it, or give a profile's path "
+          "as --device");
+  // gRPC's own log repeats our errors at ten times the length.
+  setenv("GRPC_VERBOSITY", "NONE", /*replace=*/0);
+  client_ = std::make_unique<Client>(address_,
+                                     ClientOptions{.timeout = std::chrono::seconds(timeout_s_)});
+}
+
+void Session::Load(const std::filesystem::path& path, v1::GraphSource& source) {
+  Open();
+  const Model model = Unwrap(Model::FromFile(path));
+  if (client_ != nullptr) {
+    *source.mutable_content() = model.ToProto();
+  } else {
+    source.set_id(fmt::format("file-{}", service_->graphs().named().size()));
+    service_->graphs().Name(source.id(), model);
+  }
+}
+
+void Session::Call(const google::protobuf::Message& request, google::protobuf::Message& reply) {
+  Open();
+  ThrowIfFailed(client_ != nullptr ? client_->Call(request, reply)
+                                   : service_->Call(request, reply));
+}
+
+}  // namespace graphcost::cli

@@ -1,0 +1,1 @@
+graphcost_library(grpc_server graphcost::service graphcost::stubs gRPC::grpc++_reflection)

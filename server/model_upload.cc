@@ -1,0 +1,63 @@
+#include "server/model_upload.h"
+
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdlib>
+#include <system_error>
+
+#include "base/error.h"
+#include "base/status.h"
+#include "server/resources.h"
+
+namespace graphcost {
+namespace {
+
+void CheckSpool(bool succeeded) {
+  if (succeeded) return;
+  Fail(Error::Code::kResourceExhausted,
+       "the server cannot write the upload to its temporary folder (TMPDIR): {}",
+       std::generic_category().message(errno));
+}
+
+}  // namespace
+
+void ModelUpload::Start(const v1::UploadModelRequest& first) {
+  name_ = first.name().empty() ? "model" : first.name();
+  summary_only_ = first.summary_only();
+  std::string path = std::filesystem::temp_directory_path() / "graphcost-XXXXXX";
+  const int descriptor = mkstemp(path.data());
+  CheckSpool(descriptor >= 0);
+  unlink(path.c_str());
+  file_.reset(fdopen(descriptor, "wb"));
+  CheckSpool(file_ != nullptr);
+}
+
+absl::Status ModelUpload::Append(const v1::UploadModelRequest& piece) {
+  return Guarded([&] {
+    if (file_ == nullptr) Start(piece);
+    const std::string& chunk = piece.chunk();
+    bytes_ += chunk.size();
+    if (const size_t limit = service_.options().max_file_bytes; bytes_ > limit) {
+      Fail(Error::Code::kResourceExhausted,
+           "{}: the server takes files of up to {} MiB; upload the graph that `graphcost convert` "
+           "writes, or raise the server's --max-file-mib",
+           name_, limit >> 20);
+    }
+    CheckSpool(std::fwrite(chunk.data(), 1, chunk.size(), file_.get()) == chunk.size());
+  });
+}
+
+absl::Status ModelUpload::Finish(v1::StoredGraph& reply, const CallContext& context) {
+  return Guarded([&] {
+    context.cancellation.Check();
+    Require(file_ != nullptr, "the upload is empty; send the file's bytes as `chunk`");
+    CheckSpool(std::fflush(file_.get()) == 0);
+    const std::string path = fmt::format("/dev/fd/{}", fileno(file_.get()));
+    const Model model = Unwrap(Model::FromFile(path, name_));
+    context.cancellation.Check();
+    Store(service_, model, summary_only_, reply);
+  });
+}
+
+}  // namespace graphcost
