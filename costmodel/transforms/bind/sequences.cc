@@ -1,5 +1,7 @@
 // Sequences and optionals, which are lists on the host. Only joining and splitting leave nodes.
 
+#include <fmt/format.h>
+
 #include "costmodel/ops/slicing.h"
 #include "costmodel/ops/structure.h"
 #include "costmodel/transforms/bind/binder.h"
