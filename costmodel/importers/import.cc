@@ -9,18 +9,24 @@
 #include "costmodel/importers/roles.h"
 
 namespace graphcost {
+namespace {
 
-Graph ImportFile(const std::filesystem::path& path) {
-  return ImportBytes(MappedFile(path).bytes());
-}
-
-Graph ImportBytes(std::string_view bytes) {
+Graph Import(std::string_view bytes, const ReleaseBytes& release) {
   if (LooksLikeJson(bytes)) return ImportJson(bytes);
-  Graph graph = ImportOnnx(bytes);
+  Graph graph = ImportOnnx(bytes, release);
   SortTopologically(graph);
   Raise(graph);
   AssignRoles(graph);
   return graph;
 }
+
+}  // namespace
+
+Graph ImportFile(const std::filesystem::path& path) {
+  const MappedFile file(path);
+  return Import(file.bytes(), [&](std::string_view part) { file.Release(part); });
+}
+
+Graph ImportBytes(std::string_view bytes) { return Import(bytes, nullptr); }
 
 }  // namespace graphcost

@@ -36,6 +36,11 @@ MappedFile::MappedFile(const std::filesystem::path& path) {
   bytes_ = {static_cast<const char*>(start), size};
 }
 
+void MappedFile::Release(std::string_view part) const {
+  const size_t into_page = (part.data() - bytes_.data()) % sysconf(_SC_PAGESIZE);
+  madvise(const_cast<char*>(part.data() - into_page), into_page + part.size(), MADV_DONTNEED);
+}
+
 MappedFile::~MappedFile() { munmap(const_cast<char*>(bytes_.data()), bytes_.size()); }
 
 }  // namespace graphcost

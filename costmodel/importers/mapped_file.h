@@ -14,6 +14,8 @@ class MappedFile {
   ~MappedFile();
 
   std::string_view bytes() const { return bytes_; }
+  // Gives back the memory of part of the file. Reading it again is allowed.
+  void Release(std::string_view part) const;
 
  private:
   std::string_view bytes_;

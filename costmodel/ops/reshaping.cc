@@ -3,6 +3,7 @@
 #include "costmodel/ops/reshaping.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "costmodel/ops/common.h"
 
@@ -106,13 +107,24 @@ void InferUnsqueeze(Inference& node) {
   node.Set(0, node.dtype(0), dims);
 }
 
-// Appends axes of 1, so that broadcasting starts the operand at `axis` of `like`.
+struct AlignAttributes {
+  int64_t axis = 1;
+  bool keep_last = false;  // The operand's last axis stays last.
+
+  void Describe(Fields& field) {
+    field("axis", axis);
+    field("keep_last", keep_last);
+  }
+};
+
+// Adds axes of 1, so that broadcasting starts the operand at `axis` of `like`.
 void InferAlign(Inference& node) {
+  const auto& attributes = node.attributes<AlignAttributes>();
   const Shape& like = node.shape(1);
   Dims dims = node.shape(0).ToDims();
-  if (node.shape(0).rank() < like.rank() && node.input(0).elements() != 1) {
-    const size_t rank = like.rank() - like.Axis(node.attributes<FlattenAttributes>().axis);
-    dims.resize(std::max(dims.size(), rank), 1);
+  if (node.input(0).elements() != 1) {
+    const int missing = like.rank() - like.Axis(attributes.axis) - node.shape(0).rank();
+    dims.insert(dims.end() - attributes.keep_last, std::max(missing, 0), Dim(1));
   }
   node.Set(0, node.dtype(0), dims);
 }
@@ -159,6 +171,17 @@ constexpr Op InOrder(std::string_view name, Signature signature, void (*infer)(I
           .passes_through = KeepsShape};
 }
 
+// A transpose that needs no knowledge of the rank.
+struct MoveAttributes {
+  int64_t source = 0;
+  int64_t destination = -1;
+
+  void Describe(Fields& field) {
+    field("source", source);
+    field("destination", destination);
+  }
+};
+
 void InferTranspose(Inference& node) {
   const Shape& from = node.shape(0);
   if (node.has(1)) {
@@ -187,6 +210,19 @@ Work TransposeWork(const NodeView& node) {
   int moved = shape.rank();
   while (moved > 0 && permutation[moved - 1] == moved - 1) --moved;
   return MovementWork(shape.elements(), shape.Product(moved, shape.rank()));
+}
+
+constexpr Op Permutation(std::string_view name, Signature signature,
+                         const Attributes& (*defaults)() = Defaults<NoAttributes>) {
+  return {.name = name,
+          .signature = signature,
+          .traits = trait::kRearranges,
+          .defaults = defaults,
+          .infer = InferTranspose,
+          .fold = FoldView,
+          .work = TransposeWork,
+          .view = ViewTransposed,
+          .passes_through = PermutesNothing};
 }
 
 void InferExpand(Inference& node) {
@@ -229,15 +265,9 @@ constexpr Op kOps[] = {
     InOrder("flatten", "x", InferFlatten, Defaults<FlattenAttributes>),
     InOrder("squeeze", "x axes?:host", InferSqueeze),
     InOrder("unsqueeze", "x axes:host", InferUnsqueeze),
-    InOrder("align", "x like:type", InferAlign, Defaults<FlattenAttributes>),
-    {.name = "transpose",
-     .signature = "x perm?:host",
-     .traits = trait::kRearranges,
-     .infer = InferTranspose,
-     .fold = FoldView,
-     .work = TransposeWork,
-     .view = ViewTransposed,
-     .passes_through = PermutesNothing},
+    InOrder("align", "x like:type", InferAlign, Defaults<AlignAttributes>),
+    Permutation("transpose", "x perm?:host"),
+    Permutation("move_axis", "x", Defaults<MoveAttributes>),
     {.name = "expand",
      .signature = "x shape:host",
      .infer = InferExpand,
@@ -258,6 +288,14 @@ constexpr Op kOps[] = {
 Ints PermutationOf(const NodeView& transpose) {
   const int rank = transpose.shape(0).rank();
   Ints permutation(rank);
+  if (&transpose.op() != &kTranspose) {
+    const auto& move = transpose.attributes<MoveAttributes>();
+    const int source = NormalizeAxis(move.source, rank);
+    std::iota(permutation.begin(), permutation.end(), 0);
+    permutation.erase(permutation.begin() + source);
+    permutation.insert(permutation.begin() + NormalizeAxis(move.destination, rank), source);
+    return permutation;
+  }
   for (int axis = 0; axis < rank; ++axis) {
     permutation[axis] = transpose.has(1) ? NormalizeAxis(transpose.value(1)[axis].integer(), rank)
                                          : rank - 1 - axis;

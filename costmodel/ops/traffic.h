@@ -9,6 +9,10 @@ inline double BytesRead(const NodeView& node, size_t slot) {
   const Op& op = node.op();
   if (!node.has(slot) || !op.signature[slot].read_by_kernel()) return 0;
   const Tensor& operand = node.input(slot);
+  if (op.reads_at_most != nullptr) {
+    return static_cast<double>(std::min(operand.elements(), op.reads_at_most(node, slot))) *
+           BytesOf(operand.dtype);
+  }
   if (slot != 0 || !op.Has(trait::kSelects | trait::kUpdatesInPlace)) return operand.bytes();
   if (op.Has(trait::kUpdatesInPlace)) return 0;
   return static_cast<double>(std::min(operand.elements(), node.output().elements())) *

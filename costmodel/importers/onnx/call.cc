@@ -44,13 +44,20 @@ TensorId Call::EmitOwn(std::vector<TensorId> operands, std::vector<TensorId> res
   return Emit(draft.op->name, std::move(operands), draft.attributes, std::move(results));
 }
 
+TensorId Call::Sum(std::vector<TensorId> addends, TensorId result) {
+  addends.erase(std::remove(addends.begin() + 1, addends.end(), TensorId()), addends.end());
+  TensorId sum = addends.front();
+  for (size_t i = 1; i < addends.size(); ++i) {
+    sum = Emit("add", {sum, addends[i]}, {}, {i + 1 == addends.size() ? result : TensorId()});
+  }
+  return sum;
+}
+
 void Call::Fuse() {
   if (emitted_.size() < 2) return;
-  std::vector<TensorId> results = draft.outputs;
-  std::erase(results, TensorId());
-  for (const TensorId result : results) {
-    Require(static_cast<bool>(graph_[result].producer), "it has no result such as '{}'",
-            graph_[result].name);
+  std::vector<TensorId> results;
+  for (const TensorId result : draft.outputs) {
+    if (result && graph_[result].producer >= emitted_.front()) results.push_back(result);
   }
   const NodeId fusion = ops::Fuse(graph_, emitted_, emitted_.back(), "", results);
   graph_.EditOrigin(fusion) = draft.origin;

@@ -43,7 +43,10 @@ class Call {
   TensorId EmitOwn(std::vector<TensorId> operands, std::vector<TensorId> results = {{}});
   // Appends the draft as it stands.
   void Finish() { AppendDraft(graph_, std::move(draft), block_); }
-  // Makes one kernel of the ops emitted so far, which gives the node's results.
+  // Emits the sum of those addends that are not "none", the first of which must be there.
+  TensorId Sum(std::vector<TensorId> addends, TensorId result = {});
+  // Fuse makes one kernel of the ops emitted since StartKernel, or else of all.
+  void StartKernel() { emitted_.clear(); }
   void Fuse();
 
   // Fresh tensors for the results of an op that has several.

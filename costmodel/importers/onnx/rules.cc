@@ -4,6 +4,7 @@
 #include <charconv>
 
 #include "absl/container/flat_hash_map.h"
+#include "base/error.h"
 #include "costmodel/importers/onnx/tensors.h"
 #include "costmodel/ops/registry.h"
 
@@ -91,14 +92,22 @@ void Apply(const Rule& rule, Call& call) {
   EditAttributes(rule.attributes, call);
   NameElementTypes(call.draft.attributes);
   if (!rule.operands.empty()) {
+    constexpr std::string_view kDigits = "0123456789abcdef";
     std::vector<TensorId> operands;
     for (const char digit : rule.operands) {
-      operands.push_back(digit == '-' ? TensorId() : call.in(digit - '0'));
+      operands.push_back(call.in(kDigits.find(digit)));
     }
     call.draft.inputs = std::move(operands);
   }
-  if (rule.write != nullptr) return rule.write(call);
-  call.Finish();
+  if (rule.write == nullptr) return call.Finish();
+  const absl::InlinedVector<TensorId, 4> results(call.draft.outputs.begin(),
+                                                 call.draft.outputs.end());
+  Require(!results.empty(), "it has no result");
+  rule.write(call);
+  for (const TensorId result : results) {
+    if (result && !call.graph()[result].producer)
+      Fail("it has no result such as '{}'", call.graph()[result].name);
+  }
 }
 
 }  // namespace graphcost::onnx

@@ -14,7 +14,7 @@ struct Rule {
   std::string_view op;  // Empty for a form that is not covered.
   // Steps such as "transA>transpose_a", which renames an attribute, and "axis=1", a default.
   std::string_view attributes;
-  // For each of the op's operands, the digit of the node's input that it is, or '-' for none.
+  // For each of the op's operands, the node's input as a hex digit, or '-' for none.
   std::string_view operands;
   // Writes the node, if appending the op is not enough.
   void (*write)(Call& call) = nullptr;
