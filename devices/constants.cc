@@ -23,12 +23,17 @@ namespace {
 #define TILE_CONSTANTS(core)                                                                   \
   CONSTANT(kFitted, core.efficiency, 0.1, 1),                                                  \
       CONSTANT(kFitted, core.feed_bytes_per_clock, 2, 512),                                    \
+      CONSTANT(kFitted, core.stream_efficiency, 0.1, 1),                                       \
       CONSTANT(kFitted, core.setup_clocks, 1, 20000),                                          \
+      CONSTANT(kFitted, core.step_clocks, 0.1, 2000),                                          \
       CONSTANT(kFitted, core.store_bytes_per_clock, 1, 1024),                                  \
       CONSTANT(kFitted, core.wave_rounding, 0, 1),                                             \
+      CONSTANT(kFitted, core.least_batched_area, 16, 32768),                                   \
       CONSTANT(kFitted, core.unaligned_slowdown, 0, 10),                                       \
       CONSTANT(kFitted, core.split_clocks, 0, 1e5), CONSTANT(kFitted, core.launch_us, 0, 100), \
-      CONSTANT(kFitted, core.convolution_efficiency, 0.05, 1)
+      CONSTANT(kFitted, core.split_clocks_per_result, 0.001, 100),                             \
+      CONSTANT(kFitted, core.convolution_efficiency, 0.05, 1),                                 \
+      CONSTANT(kFitted, core.least_convolution_area, 16, 32768)
 
 #define THIN_CONSTANTS(type)                                          \
   CONSTANT(kFact, thin_pointwise.type.depthwise_channels, 0, 1e9),    \
@@ -61,11 +66,13 @@ std::span<const Constant<DeviceProfile>> DeviceConstants() {
       CONSTANT(kFact, tensor_cores, 0, 1),
       CONSTANT(kFact, tensor_clock_ratio, 0.1, 1),
       CONSTANT(kFitted, kernel_floor_us, 0.1, 1000),
+      CONSTANT(kFitted, f8_scaling_us, 0, 100),
       CONSTANT(kFitted, exposed_share, 0, 1),
 
       CONSTANT(kFitted, power.tensor_pj_per_flop, 0.01, 100),
       CONSTANT(kFitted, power.vector_pj_per_flop, 0.1, 1000),
       CONSTANT(kFitted, power.clock_exponent, 1, 4),
+      CONSTANT(kFitted, power.burst_us, 1, 1e6),
 
       CONSTANT(kFitted, memory.dram_efficiency, 0.1, 1),
       CONSTANT(kFitted, memory.write_cost, 1, 4),
@@ -78,13 +85,16 @@ std::span<const Constant<DeviceProfile>> DeviceConstants() {
       TILE_CONSTANTS(vector),
 
       CONSTANT(kFitted, convolution.winograd_efficiency, 0, 1),
+      CONSTANT(kFitted, convolution.staged_winograd_efficiency, 0.05, 1),
       CONSTANT(kFitted, convolution.direct_efficiency, 0.01, 1),
-      CONSTANT(kFitted, convolution.direct_ops_per_output, 0, 1000),
+      CONSTANT(kFitted, convolution.direct_ops_per_element, 0, 1000),
       CONSTANT(kFitted, convolution.gradient_efficiency, 0.1, 1),
+      CONSTANT(kFitted, convolution.stride_waste, 0, 1),
 
       CONSTANT(kFitted, attention.efficiency, 0.05, 1),
       CONSTANT(kFitted, attention.ops_per_score, 0, 200),
       CONSTANT(kFitted, attention.block_setup_clocks, 1, 1e5),
+      CONSTANT(kFitted, attention.lone_block_efficiency, 0.1, 1),
       CONSTANT(kFitted, attention.launch_us, 0, 100),
       CONSTANT(kFitted, attention.decode_launch_us, 0, 100),
       CONSTANT(kFitted, attention.decode_setup_clocks, 1, 1e5),
@@ -100,17 +110,22 @@ std::span<const Constant<DeviceProfile>> DeviceConstants() {
       CONSTANT(kFitted, collective.ramp_bytes, 1e3, 1e9),
       CONSTANT(kFitted, collective.peer_bandwidth_gb_s, 0.1, 1000),
 
-      CONSTANT(kFitted, slice.loads_per_unit_clock, 0.1, 256),
+      CONSTANT(kFitted, slice.lanes_per_load, 1, 256),
       CONSTANT(kFitted, slice.weight_load_cost, 0.01, 4),
       CONSTANT(kFitted, slice.store_cost, 0.1, 64),
+      CONSTANT(kFitted, slice.thread_cost, 0.01, 256),
       CONSTANT(kFitted, slice.spatial_load_cost, 0.5, 16),
+      CONSTANT(kFitted, slice.near_cache_bytes, 1e3, 1e8),
+      CONSTANT(kFitted, slice.miss_slowdown, 0, 8),
       CONSTANT(kFitted, slice.alu_efficiency, 0.1, 1),
       CONSTANT(kFact, slice.wave_threads, 1, 1024),
       CONSTANT(kFact, slice.block_waves, 0, 1024),
+      CONSTANT(kFact, slice.constant_bytes, 0, 1e6),
       CONSTANT(kFitted, slice.step_clocks, 1, 1e4),
       CONSTANT(kFitted, slice.load_clocks, 0, 1e3),
       CONSTANT(kFitted, slice.fully_connected_step_clocks, 1, 1e4),
       CONSTANT(kFitted, slice.window_load_cost, 0.1, 16),
+      CONSTANT(kFitted, slice.stride_load_cost, 0.001, 8),
       CONSTANT(kFitted, slice.window_weight_cost, 0.01, 16),
       CONSTANT(kFitted, slice.reduction_group_clocks, 1, 1e4),
 
@@ -131,6 +146,9 @@ std::span<const Constant<RuntimeProfile>> RuntimeConstants() {
   using Profile = RuntimeProfile;
   static constexpr Constant<Profile> kTable[] = {
       CONSTANT(kFitted, host_launch_us, 0, 1e4),
+      CONSTANT(kFitted, host_product_us, 0, 1e3),
+      CONSTANT(kFitted, host_convolution_us, 0, 1e3),
+
       CONSTANT(kFitted, host_view_us, 0, 1e4),
       CONSTANT(kFitted, graph_launch_us, 0, 1e4),
       CONSTANT(kFitted, run_overhead_us, 0, 1e6),
@@ -141,9 +159,13 @@ std::span<const Constant<RuntimeProfile>> RuntimeConstants() {
       CONSTANT(kFitted, attention_efficiency, 0.02, 1),
       CONSTANT(kFitted, stream_efficiency, 0.02, 1),
       CONSTANT(kFitted, reduction_efficiency, 0.02, 1),
+      CONSTANT(kFitted, winograd_bias, 0, 1),
+      CONSTANT(kFitted, kv_cache_copies, 0, 4),
+      CONSTANT(kFitted, product_operand_sets, 1, 64),
       CONSTANT(kFitted, indexing_ops, 0, 500),
       CONSTANT(kFitted, softmax_ops, 0, 500),
       CONSTANT(kFitted, normalize_ops, 0, 500),
+      CONSTANT(kFitted, normalize_barriers, 0.1, 32),
       CONSTANT(kFitted, softmax_rereads, 0, 4),
       CONSTANT(kFitted, normalize_rereads, 0, 4),
       CONSTANT(kFact, range_low_factor, 0.01, 1),

@@ -59,6 +59,7 @@ struct PowerModel {
   double tensor_pj_per_flop = 0;  // In f16. A narrower type does more for the same power.
   double vector_pj_per_flop = 0;
   double clock_exponent = 0;
+  double burst_us = 0;  // A kernel this long, run alone, is throttled half way.
 };
 
 struct MemoryModel {
@@ -74,26 +75,34 @@ struct MemoryModel {
 struct TileModel {
   double efficiency = 0;            // Of the inner loop, when operands arrive in time.
   double feed_bytes_per_clock = 0;  // The rate at which a unit takes in its tiles' operands.
+  double stream_efficiency = 0;     // Of reading memory in tiles, relative to in order.
   double setup_clocks = 0;          // To fill the pipeline, for each tile.
+  double step_clocks = 0;           // The least for a step along k, when no other tile hides it.
   double store_bytes_per_clock = 0;
   double wave_rounding = 0;  // The share of a last wave's idle units that no schedule wins back.
-  double unaligned_slowdown = 0;      // Added when rows do not start on 16-byte boundaries.
-  double split_clocks = 0;            // To add up the parts of a product split along k.
+  double least_batched_area = 0;  // Of the tiles that batched kernels come in.
+  double unaligned_slowdown = 0;  // Added when rows do not start on 16-byte boundaries.
+  double split_clocks = 0;        // To add up the parts of a product split along k.
+  double split_clocks_per_result = 0;
   double launch_us = 0;               // Beyond the floor of any kernel.
   double convolution_efficiency = 0;  // Of an implicit product, relative to a plain one.
+  double least_convolution_area = 0;
 };
 
 struct ConvolutionModel {
   double winograd_efficiency = 0;  // Of its products, relative to plain ones. Zero: not used.
-  double direct_efficiency = 0;    // Of depthwise and other narrow convolutions.
-  double direct_ops_per_output = 0;
+  double staged_winograd_efficiency = 0;  // With its transforms as kernels of their own.
+  double direct_efficiency = 0;           // Of depthwise and other narrow convolutions.
+  double direct_ops_per_element = 0;
   double gradient_efficiency = 0;  // Relative to the forward pass.
+  double stride_waste = 0;  // The share of the zeros in a strided gradient that is multiplied.
 };
 
 struct AttentionModel {
   double efficiency = 0;
   double ops_per_score = 0;  // Softmax arithmetic that the products do not hide.
   double block_setup_clocks = 0;
+  double lone_block_efficiency = 0;  // Of a block that has its unit to itself.
   double launch_us = 0;
   double decode_launch_us = 0;
   double decode_setup_clocks = 0;
@@ -117,17 +126,22 @@ struct CollectiveModel {
 
 // LiteRT's kernels, whose threads load and compute slices of four channels.
 struct SliceModel {
-  double loads_per_unit_clock = 0;  // Of a slice in f16.
-  double weight_load_cost = 0;      // In loads. Less than one where a wave shares its weights.
-  double store_cost = 0;            // In loads.
-  double spatial_load_cost = 0;     // Of a load that a filter's bounds check goes with.
+  double lanes_per_load = 0;     // The f32 lanes for each f16 slice that can be loaded in a clock.
+  double weight_load_cost = 0;   // In loads. Less than one where a wave shares its weights.
+  double store_cost = 0;         // In loads.
+  double thread_cost = 0;        // In loads, to start a thread and find its place.
+  double spatial_load_cost = 0;  // Of a load that a filter's bounds check goes with.
+  double near_cache_bytes = 0;   // The cache between the units and the system cache.
+  double miss_slowdown = 0;      // Of a convolution whose weights overflow that cache.
   double alu_efficiency = 0;
   double wave_threads = 0;
-  double block_waves = 0;  // Waves for each unit at which a thread's block of outputs doubles.
-  double step_clocks = 0;  // The wait of a thread for its loads, on each turn of its loop.
-  double load_clocks = 0;  // Added to that wait by each load.
+  double block_waves = 0;     // Waves for each unit at which a thread's block of outputs doubles.
+  double constant_bytes = 0;  // Weights up to this size are read from constant memory.
+  double step_clocks = 0;     // The wait of a thread for its loads, on each turn of its loop.
+  double load_clocks = 0;     // Added to that wait by each load.
   double fully_connected_step_clocks = 0;
   double window_load_cost = 0;  // Of each tap of a depthwise convolution or a pool.
+  double stride_load_cost = 0;  // Added for each pixel that a stride skips.
   double window_weight_cost = 0;
   double reduction_group_clocks = 0;
 };
@@ -165,6 +179,7 @@ struct DeviceProfile {
   bool tensor_cores = false;
   double tensor_clock_ratio = 0;  // The clock at which tensor cores are rated, over `clock_mhz`.
   double kernel_floor_us = 0;     // An empty kernel in a full queue.
+  double f8_scaling_us = 0;       // To find and apply the scales of an f8 product.
   double exposed_share = 0;  // Of two equal demands that overlap, how much of the second shows.
 
   PowerModel power;
@@ -205,7 +220,10 @@ struct RuntimeProfile {
   std::string name;
   std::vector<Vendor> vendors;
 
-  double host_launch_us = 0;   // Host time to issue one kernel.
+  double host_launch_us = 0;       // Host time to issue one kernel.
+  double host_product_us = 0;      // Added to that for a product,
+  double host_convolution_us = 0;  // and for a convolution.
+
   double host_view_us = 0;     // Host time of an op that launches nothing.
   double graph_launch_us = 0;  // For each kernel of a replayed CUDA graph.
   double run_overhead_us = 0;  // The fixed cost of a whole run and of waiting for it.
@@ -218,10 +236,14 @@ struct RuntimeProfile {
   double attention_efficiency = 1;
   double stream_efficiency = 1;  // Of elementwise kernels and copies.
   double reduction_efficiency = 1;
-  double indexing_ops = 0;  // For each element of a strided or broadcast kernel.
-  double softmax_ops = 0;   // Loads, conversions and bookkeeping for each element.
+  double winograd_bias = 0;         // How often Winograd is chosen where it is not the fastest.
+  double kv_cache_copies = 0;       // Of the keys and values of causal attention.
+  double product_operand_sets = 1;  // Benchmarks rotate this many, so that L2 flatters less.
+  double indexing_ops = 0;          // For each element of a strided or broadcast kernel.
+  double softmax_ops = 0;           // Loads, conversions and bookkeeping for each element.
   double normalize_ops = 0;
-  double softmax_rereads = 0;  // Of a line too long for registers.
+  double normalize_barriers = 1;  // For each line, relative to a softmax.
+  double softmax_rereads = 0;     // Of a line too long for registers.
   double normalize_rereads = 0;
 
   // The range of a prediction, as factors, where no residuals say better.

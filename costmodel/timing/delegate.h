@@ -23,6 +23,11 @@ inline void Add(const form::AllReduce& form, const Work& work, const Launch& lau
 
 inline double Slices(double channels) { return CeilDiv(channels, 4); }
 
+// What a tap's load costs. A stride spreads a wave's loads over more cache lines.
+inline double TapCost(const form::Window& window, const SliceModel& model) {
+  return model.window_load_cost + model.stride_load_cost * (Volume(window.stride) - 1);
+}
+
 // A kernel's threads, each of which runs the same loop and then stores its outputs.
 struct Threads {
   double count = 0;

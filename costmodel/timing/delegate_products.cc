@@ -15,6 +15,8 @@ struct Dense {
   double input_slices = 1;
   double output_slices = 1;
   double taps = 1;
+
+  double weights() const { return kSliceMacs * input_slices * output_slices * taps; }
 };
 
 // Four threads share the inputs of each output slice, and no weight is used twice.
@@ -27,17 +29,38 @@ Threads FullyConnected(const Dense& dense, const SliceModel& model) {
           .step_clocks = model.fully_connected_step_clocks};
 }
 
-Threads Blocked(const Dense& dense, const DeviceProfile& device) {
+// With few weights, a thread computes every slice of its pixel, and the weights cost no loads.
+bool FitsConstantMemory(const Dense& dense, const Launch& launch) {
+  constexpr double kMostOutputSlices = 8;
+
+  return dense.copies == 1 && dense.output_slices <= kMostOutputSlices &&
+         dense.weights() * BytesOf(launch.kernel.storage) <= launch.device.slice.constant_bytes;
+}
+
+Threads WithConstantWeights(const Dense& dense) {
+  return {.count = dense.width * dense.height,
+          .steps = dense.input_slices * dense.taps,
+          .loads = 1,
+          .macs = dense.output_slices * kSliceMacs,
+          .stores = dense.output_slices};
+}
+
+Threads Blocked(const Dense& dense, const Launch& launch) {
+  const DeviceProfile& device = launch.device;
   const SliceModel& model = device.slice;
   Block block = ChooseBlock(dense.width * dense.height, dense.copies * dense.output_slices, device);
   block.slices = std::min(block.slices, dense.output_slices);
   if (dense.height == 1) block = {block.width * block.height, 1, block.slices};
   const double pixels = block.width * block.height;
   const double input_cost = dense.taps > 1 ? model.spatial_load_cost : 1;
+  const double weight_bytes = dense.weights() * BytesOf(launch.kernel.storage);
+  const double misses =
+      1 + model.miss_slowdown * weight_bytes / (weight_bytes + model.near_cache_bytes);
   return {.count = dense.copies * CeilDiv(dense.width, block.width) *
                    CeilDiv(dense.height, block.height) * CeilDiv(dense.output_slices, block.slices),
           .steps = dense.input_slices * dense.taps,
-          .loads = pixels * input_cost + block.slices * kWeightLoads * model.weight_load_cost,
+          .loads =
+              misses * (pixels * input_cost + block.slices * kWeightLoads * model.weight_load_cost),
           .macs = pixels * block.slices * kSliceMacs,
           .step_clocks = model.step_clocks,
           .stores = pixels * block.slices};
@@ -45,10 +68,11 @@ Threads Blocked(const Dense& dense, const DeviceProfile& device) {
 
 Busy DenseTime(const Dense& dense, const Launch& launch) {
   if (dense.output_slices == 0) return {};
-  const bool one_pixel = dense.width * dense.height * dense.taps == 1;
-  return ThreadsTime(
-      one_pixel ? FullyConnected(dense, launch.device.slice) : Blocked(dense, launch.device),
-      launch);
+  if (dense.width * dense.height * dense.taps == 1) {
+    return ThreadsTime(FullyConnected(dense, launch.device.slice), launch);
+  }
+  if (FitsConstantMemory(dense, launch)) return ThreadsTime(WithConstantWeights(dense), launch);
+  return ThreadsTime(Blocked(dense, launch), launch);
 }
 
 Busy ProductTime(double batch, double m, double n, double k, const Launch& launch) {
@@ -56,22 +80,31 @@ Busy ProductTime(double batch, double m, double n, double k, const Launch& launc
       {.copies = batch, .width = m, .input_slices = Slices(k), .output_slices = Slices(n)}, launch);
 }
 
-// A plain 3x3 filter has a kernel of its own, where 2x2 outputs share 4x4 inputs and the weights.
-Threads Depthwise(const form::Convolution& form, const SliceModel& model) {
+// 3x3 filters have kernels of their own, in which a thread's outputs share inputs and weights.
+Block DepthwiseBlock(const form::Window& window, const DeviceProfile& device) {
   constexpr form::Extent kOnes{1, 1, 1};
+  if (window.size != form::Extent{1, 3, 3} || window.dilation != kOnes) return {};
+  if (window.stride == kOnes) return {.width = 2, .height = 2};
+  return {.height = device.vendor == Vendor::kApple && window.stride[1] == 2 ? 2.0 : 1.0};
+}
+
+Threads Depthwise(const form::Convolution& form, const DeviceProfile& device) {
   const form::Window& window = form.window;
-  const double planes = 1.0 * window.batch * window.output[0] * Slices(form.output_channels);
-  const double weight_cost = model.window_weight_cost;
-  if (window.size == form::Extent{1, 3, 3} && window.stride == kOnes && window.dilation == kOnes) {
-    return {.count = planes * CeilDiv(window.output[1], 2) * CeilDiv(window.output[2], 2),
-            .loads = 16 * model.window_load_cost + 10 * weight_cost,
-            .macs = 4 * 9 * 4,
-            .stores = 4};
-  }
-  return {.count = planes * window.output[1] * window.output[2],
-          .steps = Volume(window.size),
-          .loads = model.window_load_cost + weight_cost,
-          .macs = 4};
+  const Block block = DepthwiseBlock(window, device);
+  const double outputs = block.width * block.height;
+  const double taps = Volume(window.size);
+  const double inputs = window.size[0] * (window.size[1] + (block.height - 1) * window.stride[1]) *
+                        (window.size[2] + (block.width - 1) * window.stride[2]);
+  // Those kernels are unrolled, so their loads are all in flight at once.
+  const double steps = outputs > 1 ? 1 : std::max(1.0, taps);
+  const double loads =
+      inputs * TapCost(window, device.slice) + taps * device.slice.window_weight_cost;
+  return {.count = Slices(form.output_channels) * window.batch * window.output[0] *
+                   CeilDiv(window.output[1], block.height) * CeilDiv(window.output[2], block.width),
+          .steps = steps,
+          .loads = loads / steps,
+          .macs = 4 * outputs * taps / steps,
+          .stores = outputs};
 }
 
 }  // namespace
@@ -79,7 +112,7 @@ Threads Depthwise(const form::Convolution& form, const SliceModel& model) {
 void Add(const form::Convolution& form, const Work& /*work*/, const Launch& launch,
          Demand& demand) {
   if (form.groups > 1 && form.groups == form.input_channels) {
-    return demand.Add(ThreadsTime(Depthwise(form, launch.device.slice), launch));
+    return demand.Add(ThreadsTime(Depthwise(form, launch.device), launch));
   }
   // Whichever way the data flows, each output pixel of the forward pass meets every tap once.
   const form::Window& window = form.window;

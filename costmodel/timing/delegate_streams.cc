@@ -20,7 +20,7 @@ void Add(const form::Pooling& form, const Work& /*work*/, const Launch& launch, 
   const form::Window& window = form.window;
   demand.Add(ThreadsTime({.count = Volume(window.output) * window.batch * Slices(form.channels),
                           .steps = Volume(window.size),
-                          .loads = launch.device.slice.window_load_cost,
+                          .loads = TapCost(window, launch.device.slice),
                           .macs = 4},
                          launch));
 }

@@ -28,13 +28,13 @@ Busy ThreadsTime(const Threads& threads, const Launch& launch) {
   const SliceModel& model = device.slice;
   const double lanes = RoundUp(threads.count, model.wave_threads);
   const double slice_cost = std::max(1.0, BytesOf(launch.kernel.storage) / 2);
-  const double accesses = threads.steps * threads.loads + threads.stores * model.store_cost;
+  const double accesses =
+      threads.steps * threads.loads + threads.stores * model.store_cost + model.thread_cost;
 
   const Busy math{2 * lanes * threads.steps * threads.macs * CoresOf(launch).flop_us /
                   model.alu_efficiency};
-  const Busy loads{
-      lanes * accesses * slice_cost * device.clock_us / (device.units * model.loads_per_unit_clock),
-      Bound::kCache};
+  const Busy loads{lanes * accesses * slice_cost * model.lanes_per_load * device.vector_op_us,
+                   Bound::kCache};
   const Busy waits{
       threads.steps * (threads.step_clocks + threads.loads * model.load_clocks) * device.clock_us,
       Bound::kLatency};

@@ -32,6 +32,9 @@ struct Kernel {
 
   bool channels_last = false;  // Images are stored with channels innermost.
   bool strided = false;        // Some operand is not laid out densely in the output's order.
+  // The kernel is the whole run, repeated as a benchmark repeats it. Its operands are then in L2 if
+  // they fit, whatever `fresh_bytes` says, and the power limit has little time to act.
+  bool alone = false;
 };
 
 // The resource that limits a kernel.

@@ -17,6 +17,12 @@ void Add(const form::Attention& form, const Work& work, const Launch& launch, De
 void Add(const form::Reduction& form, const Work& work, const Launch& launch, Demand& demand);
 void Add(const form::AllReduce& form, const Work& work, const Launch& launch, Demand& demand);
 
+// A last wave of tiles leaves units idle. Libraries have tile shapes and schedules that win a part
+// back.
+inline double RoundedWaves(double waves, const TileModel& model) {
+  return waves + model.wave_rounding * (std::ceil(waves) - waves);
+}
+
 // `batch` products of an m x k and a k x n matrix.
 struct Matrices {
   double batch;
@@ -25,8 +31,15 @@ struct Matrices {
   double k;
 };
 
-// Their time in the best tile shape, with an inner loop `efficiency` times as fast as the best.
-Busy TiledTime(const Matrices& size, double efficiency, const Cores& cores,
+// The kernels that a library has for one purpose. Plain products have the widest choice.
+struct KernelFamily {
+  double efficiency = 1;  // Of its inner loop, relative to the best.
+  double least_area = 0;  // A smaller tile costs as much as one of this size.
+  bool splits = true;     // It can divide k among units.
+};
+
+// Their time in the family's best tile shape.
+Busy TiledTime(const Matrices& size, const KernelFamily& family, const Cores& cores,
                const DeviceProfile& device);
 
 }  // namespace graphcost::timing::library

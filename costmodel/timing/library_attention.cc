@@ -21,21 +21,22 @@ double ScoreUs(const form::Attention& form, double passes, const Cores& cores,
 
 Busy Prefill(const form::Attention& form, double score_us, double active_us, const Cores& cores,
              const DeviceProfile& device) {
-  const double rows = std::min(kTileSide, RoundUp(form.queries, kTileSide / 2));
+  // Heads that share keys fill a tile together when one alone cannot.
+  const double sharing = CeilDiv(form.heads, std::max<double>(1, form.kv_heads));
+  const double packed = std::clamp(std::floor(kTileSide / form.queries), 1.0, sharing);
+  const double rows = std::min(kTileSide, RoundUp(packed * form.queries, kTileSide / 2));
   const double query_tiles = CeilDiv(form.queries, kTileSide);
   const double most_keys = RoundUp(form.keys, kTileSide / 2);
   // A causal tile stops at the diagonal, which the last one reaches at the last key.
   const double skipped = form.causal ? std::min(most_keys, (query_tiles - 1) * kTileSide) / 2 : 0;
   const double setup_us = device.attention.block_setup_clocks * device.clock_us;
   const double mean_us = setup_us + rows * (most_keys - skipped) * score_us;
-  const double longest_us = setup_us + rows * most_keys * score_us;
+  const double longest_us = rows * most_keys * score_us / device.attention.lone_block_efficiency;
 
-  // Long tiles start first, so uneven ones fill the last wave better than equal ones.
-  const double waves = query_tiles * form.batch * form.heads / device.units;
-  const double rounding = skipped > 0 ? 0 : cores.tiles.wave_rounding;
-  const double all_us = std::lerp(waves, std::ceil(waves), rounding) * mean_us;
-  const double us =
-      skipped > 0 ? Overlap(all_us, longest_us, device) : std::max(all_us, longest_us);
+  // Uneven tiles do not run in waves.
+  const double waves = query_tiles * form.batch * CeilDiv(form.heads, packed) / device.units;
+  const double rounded = skipped > 0 ? waves : RoundedWaves(waves, cores.tiles);
+  const double us = Overlap(rounded * mean_us, longest_us, device);
   return {Throttled(us, active_us * (1 - skipped / most_keys), cores, device)};
 }
 
@@ -66,7 +67,16 @@ void Add(const form::Attention& form, const Work& work, const Launch& launch, De
   // The backward pass goes over the same scores, with more products for each.
   const double passes = std::max(1.0, work.macs / macs);
   const double score_us = ScoreUs(form, passes, cores, launch);
-  if (form.queries <= kDecodeQueries) {
+  if (form.causal && form.queries == form.keys) {
+    // A serving library also copies the new keys and values into its paged cache.
+    const double new_bytes = 1.0 * form.batch * form.kv_heads * form.keys *
+                             (1.0 * form.key_width + form.value_width) *
+                             BytesOf(launch.kernel.storage);
+    demand.setup_us +=
+        launch.runtime.kv_cache_copies * 2 * new_bytes *
+        ByteUs(launch.kernel.read_bytes + launch.kernel.written_bytes + new_bytes, device);
+  }
+  if (form.queries == 1 || (form.queries <= kDecodeQueries && form.queries < form.keys)) {
     demand.Add(Decode(form, score_us, launch));
     demand.setup_us += device.attention.decode_launch_us;
     demand.SlowStreams(device.attention.decode_stream_efficiency);

@@ -34,15 +34,16 @@ Sizes SizesOf(const form::Convolution& form) {
 }
 
 // The product that a pass amounts to, once the input is seen as a matrix of windows.
-Matrices AsProduct(const Sizes& sizes, Pass pass) {
+Matrices AsProduct(const Sizes& sizes, Pass pass, const DeviceProfile& device) {
   const auto& [groups, input_pixels, pixels, inputs, outputs, taps] = sizes;
   switch (pass) {
     case Pass::kForward:
       return {groups, pixels, outputs, inputs * taps};
-    case Pass::kInputGradient:
-      // A stride leaves each input pixel with only a part of the taps.
-      return {groups, std::max(input_pixels, 1.0), inputs,
-              outputs * std::max(1.0, taps * pixels / std::max(input_pixels, 1.0))};
+    case Pass::kInputGradient: {
+      // With a stride, most of the taps that reach an input pixel fall between output pixels.
+      const double zeros = taps > 1 ? std::max(0.0, input_pixels - pixels) : 0;
+      return {groups, pixels + device.convolution.stride_waste * zeros, inputs, outputs * taps};
+    }
     case Pass::kFilterGradient:
       break;
   }
@@ -64,14 +65,19 @@ Busy ImplicitProduct(Sizes sizes, Pass pass, double efficiency, const Cores& cor
     sizes.input_channels = RoundUp(sizes.input_channels, lanes);
   }
   if (sizes.taps > 1) efficiency *= cores.tiles.convolution_efficiency;
-  return TiledTime(AsProduct(sizes, pass), efficiency, cores, device);
+  const KernelFamily family{.efficiency = efficiency,
+                            .least_area = cores.tiles.least_convolution_area,
+                            .splits = pass == Pass::kFilterGradient};
+  return TiledTime(AsProduct(sizes, pass, device), family, cores, device);
 }
 
 // Each thread loops over its own window, on the ordinary cores.
-Busy Direct(const Sizes& sizes, double efficiency, const DeviceProfile& device) {
+Busy Direct(const Sizes& sizes, double efficiency, const Cores& cores,
+            const DeviceProfile& device) {
   const ConvolutionModel& model = device.convolution;
-  const double ops =
-      sizes.macs() / model.direct_efficiency + sizes.outputs() * model.direct_ops_per_output;
+  const double lanes = cores.operand_bytes < 4 ? 2 : 1;  // Narrow types are worked on in pairs.
+  const double ops = sizes.macs() / (lanes * model.direct_efficiency) +
+                     (sizes.inputs() + sizes.outputs()) * model.direct_ops_per_element;
   return {ops * device.vector_op_us / efficiency};
 }
 
@@ -95,30 +101,34 @@ Sizes Transformed(const form::Window& window, Sizes sizes, double side) {
   return sizes;
 }
 
-// F(2x2, 3x3) in one kernel: a block keeps all 16 products of 32 tiles and 32 channels on chip.
+// F(2x2, 3x3) in one kernel: a block keeps all 16 products for 8x16 pixels of one image and
+// 32 channels on chip.
 Busy FusedWinograd(const form::Window& window, const Sizes& direct, double efficiency,
                    const Cores& cores, const DeviceProfile& device) {
   constexpr double kBlockSide = 32;
   const Sizes sizes = Transformed(window, direct, 2);
-  const double blocks =
-      CeilDiv(sizes.output_pixels, kBlockSide) * CeilDiv(sizes.output_channels, kBlockSide);
+  const double blocks = 1.0 * window.batch * window.output[0] * CeilDiv(window.output[1], 8) *
+                        CeilDiv(window.output[2], 16) * CeilDiv(sizes.output_channels, kBlockSide);
   // The output transform costs about as much as eight more input channels.
   const double block_flops =
       2 * sizes.groups * kBlockSide * kBlockSide * (RoundUp(sizes.input_channels, 8) + 8);
   const double us = RoundUp(blocks, device.units) * block_flops * cores.flop_us /
                     (efficiency * device.convolution.winograd_efficiency);
   const double active_us = 2 * sizes.macs() * cores.flop_us;
-  return {Throttled(us, active_us, cores, device) + device.kernel_floor_us};
+  return {Throttled(us, active_us, cores, device) + device.kernel_floor_us +
+          RoundTripUs(sizes.weights() * cores.operand_bytes, device)};
 }
 
 // F(4x4, 3x3) or F(4x4, 5x5): three transforms through memory, around plain products.
 Busy StagedWinograd(const form::Convolution& form, const Sizes& direct, double efficiency,
                     const Cores& cores, const DeviceProfile& device) {
   const Sizes sizes = Transformed(form.window, direct, 4);
-  Busy busy = TiledTime(AsProduct(sizes, form.pass), efficiency, cores, device);
+  const KernelFamily family{
+      .efficiency = efficiency, .least_area = cores.tiles.least_batched_area, .splits = false};
+  Busy busy = TiledTime(AsProduct(sizes, form.pass, device), family, cores, device);
   const double scratch = sizes.inputs() + sizes.outputs() + sizes.weights();
   busy.us += RoundTripUs(scratch * cores.operand_bytes, device) + 3 * device.kernel_floor_us;
-  busy.us /= device.convolution.winograd_efficiency;
+  busy.us /= device.convolution.staged_winograd_efficiency;
   return busy;
 }
 
@@ -148,11 +158,16 @@ void Add(const form::Convolution& form, const Work& /*work*/, const Launch& laun
       cores.tensor && !kernel.channels_last && (sizes.taps > 1 || form.groups > 1);
   const double conversion_us = converts ? LayoutConversionUs(sizes, cores, device) : 0;
   best.us += conversion_us;
-  if (form.groups > 1) best = Faster(best, Direct(sizes, efficiency, device));
+  if (form.groups > 1 || form.pass == Pass::kInputGradient) {
+    best = Faster(best, Direct(sizes, efficiency, cores, device));
+  }
   if (SuitsWinograd(form, cores, device)) {
     best = Faster(best, StagedWinograd(form, sizes, efficiency, cores, device));
     if (sizes.taps == 9 && form.pass != Pass::kFilterGradient) {
-      best = Faster(best, FusedWinograd(form.window, sizes, efficiency, cores, device));
+      const Busy fused = FusedWinograd(form.window, sizes, efficiency, cores, device);
+      best = Faster(best, fused);
+      // Heuristics favour this kernel even where a trial would not, up to a point.
+      best.us += runtime.winograd_bias * (std::min(fused.us, 4 * best.us) - best.us);
     }
   }
   demand.Add(best);

@@ -43,26 +43,27 @@ double RereadBytes(const Matrices& size, const Cores& cores, const DeviceProfile
 
 }  // namespace
 
-Busy TiledTime(const Matrices& size, double efficiency, const Cores& cores,
+Busy TiledTime(const Matrices& size, const KernelFamily& family, const Cores& cores,
                const DeviceProfile& device) {
   const TileModel& model = cores.tiles;
   const auto [narrow, wide] = std::minmax(size.m, size.n);
   const double k = RoundUp(size.k, kStepBytes / cores.operand_bytes);
   const double per_unit = 1 / device.units;
-  const double most_splits = std::max(1.0, std::floor(k / kShortestSplit));
+  const double most_splits = family.splits ? std::max(1.0, std::floor(k / kShortestSplit)) : 1;
   // One unit's time for a multiply-add, for an operand, and for a result.
-  const double mac_us = 2 * cores.flop_us * device.units / (model.efficiency * efficiency);
+  const double mac_us = 2 * cores.flop_us * device.units / (model.efficiency * family.efficiency);
   const double load_us = cores.operand_bytes * device.clock_us / model.feed_bytes_per_clock;
   const double store_us =
       std::max(2.0, cores.operand_bytes) * device.clock_us / model.store_bytes_per_clock;
   const double setup_us = model.setup_clocks * device.clock_us;
+  const double step_us = model.step_clocks * device.clock_us * cores.operand_bytes / kStepBytes;
   const double active_us = 2 * size.batch * narrow * wide * size.k * cores.flop_us;
 
   Busy best{HUGE_VAL};
   for (const Tile& tile : cores.tensor ? kTensorTiles : kVectorTiles) {
     const double tiles =
         size.batch * std::ceil(narrow * tile.per_narrow) * std::ceil(wide * tile.per_wide);
-    const double area = tile.narrow * tile.wide;
+    const double area = std::max(tile.narrow * tile.wide, family.least_area);
     const double math_us = area * mac_us;
     const double feed_us = (std::min(narrow, tile.narrow) + std::min(wide, tile.wide)) * load_us;
     const double loop_us = k * Overlap(math_us, feed_us, device);
@@ -70,13 +71,16 @@ Busy TiledTime(const Matrices& size, double efficiency, const Cores& cores,
     const double edges_us = area * (store_us + setup_us / (128 * 128));
 
     const double waves = tiles * per_unit;
+    const double lone_loop_us = loop_us + k * step_us;
     double us = 0;
-    if (waves >= 1) {
-      us = std::lerp(waves, std::ceil(waves), model.wave_rounding) * (loop_us + edges_us);
+    if (waves > 1) {
+      us = std::max(RoundedWaves(waves, model) * (loop_us + edges_us), lone_loop_us + edges_us);
     } else {
       // With units to spare, each can take a part of k.
       const double splits = std::min(std::floor(1 / waves), most_splits);
-      us = edges_us + std::min(loop_us, loop_us / splits + model.split_clocks * device.clock_us);
+      const double sum_clocks = model.split_clocks + area * model.split_clocks_per_result;
+      const double split_us = lone_loop_us / splits + sum_clocks * device.clock_us;
+      us = edges_us + std::min(lone_loop_us, split_us);
     }
     best = Faster(best, {us, math_us >= feed_us ? Bound::kCompute : Bound::kCache});
   }
@@ -88,10 +92,19 @@ void Add(const form::Product& form, const Work& /*work*/, const Launch& launch, 
   const Matrices size{1.0 * form.batch, 1.0 * form.m, 1.0 * form.n, 1.0 * form.k};
   if (size.batch * size.m * size.n * size.k == 0) return;
   const Cores cores = CoresOf(launch);
-  Busy busy = TiledTime(size, launch.runtime.product_efficiency, cores, launch.device);
+  const bool batched = form.batch > 1;
+  const KernelFamily family{.efficiency = launch.runtime.product_efficiency,
+                            .least_area = batched ? cores.tiles.least_batched_area : 0,
+                            .splits = !batched};
+  Busy busy = TiledTime(size, family, cores, launch.device);
   busy.us *= Misalignment(form, cores);
   demand.Add(busy);
   demand.setup_us += cores.tiles.launch_us;
+  if (launch.kernel.arithmetic == Arithmetic::kF8 && cores.operand_bytes == 1) {
+    demand.setup_us += launch.device.f8_scaling_us;
+  }
+  demand.SlowStreams(cores.tiles.stream_efficiency);
+  demand.operand_sets = launch.runtime.product_operand_sets;
   demand.reread_dram_bytes += RereadBytes(size, cores, launch.device);
 }
 
@@ -103,7 +116,7 @@ void Add(const form::Recurrence& form, const Work& work, const Launch& launch, D
   const Cores cores = CoresOf(launch);
   const auto product = [&](double rows, double k) {
     const Matrices size{1.0 * form.directions, rows, gate_width, k};
-    return TiledTime(size, launch.runtime.product_efficiency, cores, device);
+    return TiledTime(size, {.efficiency = launch.runtime.product_efficiency}, cores, device);
   };
   demand.Add(product(steps * form.batch, form.input_width));
   demand.Add(VectorTime(work, 0, device));

@@ -28,7 +28,8 @@ void AddLines(const form::Reduction& form, const Work& work, const Launch& launc
   Busy all = VectorTime(work, lines * RoundUp(form.length, kWarpLanes) * ops, device);
   // A short softmax line belongs to one warp, which needs no barriers.
   if (long_lines || (!softmax && form.inner == 1)) {
-    all.us += lines * model.line_clocks * device.clock_us / device.units;
+    const double clocks = model.line_clocks * (softmax ? 1 : runtime.normalize_barriers);
+    all = Overlap(all, {lines * clocks * device.clock_us / device.units, Bound::kLatency}, device);
   }
   const Busy one{(2 + rereads) * line_bytes * device.clock_us / model.block_bytes_per_clock,
                  Bound::kLatency};

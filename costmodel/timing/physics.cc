@@ -27,8 +27,10 @@ const ArithmeticTraits& TraitsOf(Arithmetic arithmetic) {
 Busy MemoryTime(const Launch& launch, const Demand& demand) {
   const auto& [kernel, device, runtime] = launch;
   const double bytes = kernel.read_bytes + kernel.written_bytes;
-  const double fresh = std::min(kernel.fresh_bytes, kernel.read_bytes);
-  const double retained = Retained(fresh + kernel.written_bytes, device);
+  const double fresh =
+      kernel.alone ? kernel.read_bytes : std::min(kernel.fresh_bytes, kernel.read_bytes);
+  const double sets = kernel.alone ? demand.operand_sets : 1;
+  const double retained = Retained(sets * fresh + kernel.written_bytes, device);
   const double dram_bytes = kernel.read_bytes - retained * fresh + demand.reread_dram_bytes +
                             (1 - retained) * kernel.written_bytes * device.memory.write_cost;
   const double dram_us = dram_bytes * device.dram_byte_us;
@@ -46,6 +48,7 @@ Cores CoresOf(const Launch& launch) {
   const bool tensor = OnTensorCores(device, traits.rate);
   return {.flop_us = flop_us,
           .throttle = device.peak_flops.*traits.rate / device.sustained_flops.*traits.rate,
+          .burst_us = launch.kernel.alone ? device.power.burst_us : 0,
           .operand_bytes = traits.operand_bytes,
           .tensor = tensor,
           .tiles = tensor ? device.tensor : device.vector};

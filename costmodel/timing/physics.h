@@ -29,6 +29,7 @@ struct Demand {
   double reread_dram_bytes = 0;
   double reread_cache_bytes = 0;
   double stream_efficiency = 1;
+  double operand_sets = 1;  // That a benchmark of this kernel takes in turn.
 
   void Add(Busy part) {
     if (part.us > busy.us) busy.bound = part.bound;
@@ -43,6 +44,7 @@ struct Demand {
 struct Cores {
   double flop_us;   // The whole device's time for one operation, at the boost clock.
   double throttle;  // The boost clock over the clock that the power limit allows.
+  double burst_us;  // How long the board can overdraw. Zero in the middle of a longer run.
   double operand_bytes;
   bool tensor;
   const TileModel& tiles;
@@ -78,17 +80,24 @@ inline double Retained(double bytes, const DeviceProfile& device) {
   return 1 / (1 + fill * fill * fill);
 }
 
+// The time for one byte of a working set of `bytes`.
+inline double ByteUs(double bytes, const DeviceProfile& device) {
+  return device.dram_byte_us + Retained(bytes, device) * (device.l2_byte_us - device.dram_byte_us);
+}
+
 // The time to write `bytes` of scratch and read them back.
 inline double RoundTripUs(double bytes, const DeviceProfile& device) {
-  return 2 * bytes * std::lerp(device.dram_byte_us, device.l2_byte_us, Retained(bytes, device));
+  return 2 * bytes * ByteUs(bytes, device);
 }
 
 // Slows work that takes `us` at the boost clock, `active_us` of it in arithmetic, to the power
 // limit. Idle cores draw less, so a throttled GPU wins back part of its stalls as a higher clock.
 inline double Throttled(double us, double active_us, const Cores& cores,
                         const DeviceProfile& device) {
+  if (cores.throttle == 1 || us == 0) return us;
   const double regained = (us - active_us) / device.power.clock_exponent;
-  return std::max(us, cores.throttle * (us - regained));
+  const double sustained_us = cores.throttle * (us - regained);
+  return us + std::max(0.0, sustained_us - us) * (sustained_us / (sustained_us + cores.burst_us));
 }
 
 // The time of the arithmetic that is not in products, and of `extra_ops` on the same cores.

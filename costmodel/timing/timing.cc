@@ -25,4 +25,14 @@ KernelTime TimeKernel(const Kernel& kernel, const DeviceProfile& device,
   return timing::Settle(launch, demand);
 }
 
+double HostLaunchUs(const Kernel& kernel, const RuntimeProfile& runtime) {
+  double planning_us = 0;
+  for (const Work& work : kernel.components) {
+    if (std::holds_alternative<form::Product>(work.form)) planning_us = runtime.host_product_us;
+    if (std::holds_alternative<form::Convolution>(work.form))
+      planning_us = runtime.host_convolution_us;
+  }
+  return runtime.host_launch_us + planning_us;
+}
+
 }  // namespace graphcost

@@ -10,6 +10,10 @@ namespace graphcost {
 KernelTime TimeKernel(const Kernel& kernel, const DeviceProfile& device,
                       const RuntimeProfile& runtime);
 
+// The host's time to issue `kernel`. For a product or a convolution it must choose an algorithm
+// first.
+double HostLaunchUs(const Kernel& kernel, const RuntimeProfile& runtime);
+
 // What `device` multiplies in when asked for `requested`: that, or the nearest type that it has.
 Arithmetic EffectiveArithmetic(const DeviceProfile& device, Arithmetic requested);
 

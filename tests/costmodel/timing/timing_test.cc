@@ -92,6 +92,23 @@ TEST(Timing, PowerBoundsLargeProducts) {
             0.85 * Us(large, "t4"));
 }
 
+TEST(Timing, AShortKernelRunAloneIsHardlyThrottled) {
+  const auto speedup = [](Kernel kernel) {
+    const double in_a_run = Time(kernel, "l4").compute_us;
+    kernel.alone = true;
+    return in_a_run / Time(kernel, "l4").compute_us;
+  };
+  EXPECT_GT(speedup(Product(1024, 1024, 1024)), 1.2);
+  EXPECT_NEAR(speedup(Product(16384, 16384, 16384)), 1, 0.01);
+}
+
+TEST(Timing, LibraryCallsCostTheHostMore) {
+  const RuntimeProfile runtime{.host_launch_us = 5, .host_product_us = 2, .host_convolution_us = 9};
+  EXPECT_EQ(HostLaunchUs(Relu(8), runtime), 5);
+  EXPECT_EQ(HostLaunchUs(Product(8, 8, 8), runtime), 7);
+  EXPECT_EQ(HostLaunchUs(Convolution(1, 8, 8, 8, 3), runtime), 14);
+}
+
 TEST(Timing, NamesTheLimit) {
   EXPECT_EQ(Time(Product(4096, 4096, 4096), "a30").bound, Bound::kCompute);
   EXPECT_EQ(Time(Product(1, 16384, 16384), "a30").bound, Bound::kMemory);
@@ -160,6 +177,13 @@ TEST(Timing, TheDelegateComputesWholeSlices) {
   }
 }
 
+TEST(Timing, FewWeightsComeFromAnAdrenosConstantMemory) {
+  const auto compute_us = [](int channels) {
+    return Time(Convolution(1, 56, channels, 32, 1), "adreno-640").compute_us;
+  };
+  EXPECT_GT(compute_us(60), 1.3 * compute_us(56));
+}
+
 TEST(Timing, SmallImagesLeaveAMobileGpuIdle) {
   EXPECT_LT(ShareOfPeak(Convolution(1, 7, 1024, 32, 1), "adreno-640"),
             0.4 * ShareOfPeak(Convolution(1, 56, 1024, 32, 1), "adreno-640"));
@@ -209,6 +233,7 @@ Kernel AnyKernel(std::mt19937& random, const std::function<int64_t()>& size) {
   kernel.fresh_bytes = flip() ? kernel.read_bytes : 0;
   kernel.channels_last = flip();
   kernel.strided = flip();
+  kernel.alone = flip();
   return kernel;
 }
 
