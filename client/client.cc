@@ -10,6 +10,7 @@
 #include "base/address.h"
 #include "base/error.h"
 #include "base/status.h"
+#include "base/text.h"
 #include "graphcost/v1/service.grpc.pb.h"
 #include "proto/methods.h"
 
@@ -82,7 +83,7 @@ absl::StatusOr<v1::StoredGraph> Client::UploadModel(const std::filesystem::path&
   const auto stub = v1::CostModel::NewStub(channel_);
   const auto stream = stub->UploadModel(&context, &stored);
   v1::UploadModelRequest piece;
-  piece.set_name(path.filename());
+  piece.set_name(AsUtf8(path.filename().string()));
   std::string& chunk = *piece.mutable_chunk();
   absl::Status reading;
   do {

@@ -11,6 +11,7 @@
 #include "base/error.h"
 #include "base/status.h"
 #include "base/suggest.h"
+#include "base/text.h"
 #include "graphcost/v1/graph.pb.h"
 
 namespace graphcost {
@@ -48,7 +49,7 @@ bool LooksLikeModel(const fs::path& path) {
 void GraphStore::NameAllIn(const fs::path& folder) {
   std::error_code error;
   for (const fs::path& path : fs::directory_iterator(folder, error)) {
-    if (LooksLikeModel(path)) Name(path.filename().string(), Unwrap(Model::FromFile(path)));
+    if (LooksLikeModel(path)) Name(AsUtf8(path.filename().string()), Unwrap(Model::FromFile(path)));
   }
   Require(!error, "{}: cannot list this folder of models: {}", folder.string(), error.message());
   Require(!named_.empty(), "{}: this folder holds no models", folder.string());

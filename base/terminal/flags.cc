@@ -8,7 +8,7 @@
 #include "base/error.h"
 #include "base/status.h"
 #include "base/suggest.h"
-#include "base/terminal/text.h"
+#include "base/text.h"
 
 namespace graphcost {
 namespace {
@@ -25,7 +25,11 @@ std::string Wrapped(std::string_view text, int width) {
 // CLI11 marks types, counts and requirements in ways that read as noise.
 class HelpFormatter : public CLI::Formatter {
  public:
-  HelpFormatter() { column_width(kHelpColumn); }
+  HelpFormatter() {
+    column_width(kHelpColumn);
+    label("SUBCOMMAND", "COMMAND");
+    label("Positionals", "Arguments");
+  }
 
   std::string make_option_opts(const CLI::Option* option) const override {
     return option->get_positional() || option->get_type_name().empty()
@@ -130,7 +134,13 @@ void Flags::Apply() const {
     Require(flag.repeats || flag.value.empty() || values.size() <= 1,
             "{} was given {} times; give it once", name, values.size());
     for (const std::string& value : values) {
-      InContext([&] { return fmt::format("{} {}", name, value); }, [&] { set(value); });
+      try {
+        set(value);
+      } catch (const Error& error) {
+        // An error about a file starts with its path already.
+        const bool named = std::string_view(error.what()).starts_with(value + ": ");
+        Fail("{} {}{}", name, named ? "" : value + ": ", error.what());
+      }
     }
   }
   for (const auto& command : commands_) {

@@ -26,6 +26,9 @@ absl::Status Engine::EstimateOp(const v1::EstimateOpRequest& request, v1::Estima
                       .dtype = target->precision.float_type(),
                       .conv_has_epilogue = target->runtime.storage == Runtime::Storage::kSliced});
     WriteEstimate(Prepare(graph, {}, *target, {}), *target, Detail::kKernels, {}, reply);
+    // An op's first axis is no batch.
+    reply.mutable_total()->clear_batch();
+    reply.mutable_total()->clear_samples_per_s();
   });
 }
 

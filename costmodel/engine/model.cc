@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/status.h"
+#include "base/text.h"
 #include "costmodel/importers/import.h"
 #include "costmodel/importers/json/graph_json.h"
 #include "costmodel/transforms/bind/bind.h"
@@ -16,6 +17,7 @@ absl::StatusOr<Model> Model::FromFile(const std::filesystem::path& path, std::st
     graph.name = name.empty()
                      ? (path.has_filename() ? path : path.parent_path()).filename().string()
                      : std::string(name);
+    graph.name = AsUtf8(graph.name);
     return Model(std::move(graph));
   });
 }

@@ -22,8 +22,8 @@ struct Setting {
 };
 
 std::vector<Setting> SettingsOf(const v1::Comparison& comparison) {
-  std::vector<Setting> settings = {{{"Device", kName}, "", &Row::device},
-                                   {{"Runtime", kName}, "", &Row::runtime},
+  std::vector<Setting> settings = {{{"Device"}, "", &Row::device},
+                                   {{"Runtime", kAside}, "", &Row::runtime},
                                    {{"Type"}, "", &Row::dtype}};
   std::set<std::string> names;
   for (const Row& row : comparison.rows()) {

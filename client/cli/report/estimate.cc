@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "base/terminal/text.h"
+#include "base/text.h"
 #include "client/cli/report/page.h"
 #include "client/cli/report/report.h"
 #include "client/cli/report/units.h"
@@ -30,8 +30,8 @@ void AddHeading(const v1::Estimate& estimate, Page& page) {
   for (const v1::Dimension& dim : estimate.dims()) {
     settings.push_back(fmt::format("{}={:.0f}", dim.name(), dim.size()));
   }
-  for (const v1::TensorShape& input : estimate.inputs()) {
-    if (input.shape().empty()) continue;
+  if (estimate.inputs_size() == 1 && !estimate.inputs(0).shape().empty()) {
+    const v1::TensorShape& input = estimate.inputs(0);
     settings.push_back(fmt::format("{} {:.0f}", input.name(), fmt::join(input.shape(), "x")));
   }
   page.Line({{Dotted(settings), Ink::kFaint}});
@@ -100,10 +100,20 @@ void AddBreakdown(const v1::Estimate& estimate, Page& page) {
   if (by_kind.size() > 1) page.Line({Label("GPU time"), Shares({by_kind.begin(), by_kind.end()})});
 }
 
+// Exporters end a path with the op's type, as in "/layer1/bn2/BatchNormalization". The kernel's
+// kind says that already, and the room is better spent on the path.
+std::string_view WithoutOpType(std::string_view name) {
+  constexpr size_t kShortName = 24;
+  const size_t slash = name.rfind('/');
+  if (name.size() <= kShortName || slash == 0 || slash >= name.size() - 1) return name;
+  return name[slash + 1] >= 'A' && name[slash + 1] <= 'Z' ? name.substr(0, slash) : name;
+}
+
 // "conv1 +2"
 std::string NodesOf(const auto& kernel) {
-  if (kernel.nodes_size() <= 1) return kernel.nodes().empty() ? "" : kernel.nodes(0);
-  return fmt::format("{} +{}", kernel.nodes(0), kernel.nodes_size() - 1);
+  if (kernel.nodes().empty()) return "";
+  std::string text(WithoutOpType(kernel.nodes(0)));
+  return kernel.nodes_size() == 1 ? text : fmt::format("{} +{}", text, kernel.nodes_size() - 1);
 }
 
 void AddKernel(const v1::KernelEstimate& kernel, double all_us, bool components, Table& table) {

@@ -2,9 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
-#include "base/terminal/text.h"
+#include "base/text.h"
 
 namespace graphcost::cli {
 namespace {
@@ -20,7 +19,9 @@ constexpr std::string_view kEscapes[] = {"",         "\x1b[1m",  "\x1b[2m",   "\
 constexpr std::string_view kReset = "\x1b[0m";
 
 int WithGaps(const std::vector<int>& widths) {
-  return std::reduce(widths.begin(), widths.end()) + static_cast<int>(kGap.size() * widths.size());
+  int total = 0;
+  for (const int width : widths) total += width > 0 ? width + static_cast<int>(kGap.size()) : 0;
+  return total;
 }
 
 std::vector<int> ColumnWidths(const Table& table) {
@@ -33,6 +34,9 @@ std::vector<int> ColumnWidths(const Table& table) {
     }
   }
   const int bar = table.least_bar_width > 0 ? table.least_bar_width + kGap.size() : 0;
+  for (size_t i = 0; i < widths.size() && WithGaps(widths) + bar > kPageWidth; ++i) {
+    if (table.columns[i].kind == Table::Kind::kAside) widths[i] = 0;
+  }
   while (WithGaps(widths) + bar > kPageWidth) {
     int* widest = nullptr;
     for (size_t i = 0; i < widths.size(); ++i) {
@@ -104,6 +108,7 @@ void Page::Paragraph(const Span& label, std::string_view text) {
 void Page::AddRow(const Table& table, const std::vector<int>& widths,
                   const std::vector<Span>& cells) {
   for (size_t i = 0; i < widths.size(); ++i) {
+    if (widths[i] == 0) continue;
     const std::string text = i < cells.size() ? Elide(cells[i].text(), widths[i]) : "";
     const int padding = widths[i] - WidthOf(text);
     const bool right = table.columns[i].kind == Table::Kind::kRight;

@@ -35,8 +35,8 @@ std::string Bar(double fraction, int width);
 std::string Dotted(const std::vector<std::string>& parts, int width = kPageWidth);
 
 struct Table {
-  // A name is a left column that is shortened when the table is too wide.
-  enum class Kind : uint8_t { kLeft, kRight, kName };
+  // When the table is too wide, asides are left out, and then names are shortened.
+  enum class Kind : uint8_t { kLeft, kRight, kName, kAside };
   struct Column {
     std::string title;
     Kind kind = Kind::kLeft;

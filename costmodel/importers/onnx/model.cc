@@ -162,7 +162,7 @@ class Reader {
     constexpr size_t kLongest = 4096;
     return std::string(text.size() <= kLongest ? text : "");
   }
-  std::string_view Text(const Field& field) { return arena_.Text(field.bytes()); }
+  std::string_view Text(const Field& field) { return ReadName(field, arena_); }
   std::string_view Domain(const Field& field) {
     return IsStandardDomain(field.bytes()) ? "" : Text(field);
   }

@@ -1,6 +1,7 @@
 #include "costmodel/importers/onnx/tensors.h"
 
 #include <cmath>
+#include "base/text.h"
 
 namespace graphcost::onnx {
 namespace {
@@ -82,7 +83,7 @@ std::span<const Declaration::Axis> ReadAxes(Message shape, Arena& arena) {
     Declaration::Axis& axis = axes.emplace_back();
     for (const Field& field : Message(dimension)) {
       if (field.number() == kValue) axis.size = field.integer();
-      if (field.number() == kName) axis.name = arena.Text(field.bytes());
+      if (field.number() == kName) axis.name = ReadName(field, arena);
     }
   }
   return arena.Copy(axes);
@@ -142,7 +143,7 @@ Tensor ReadTensor(Message message, Arena& arena) {
   for (const Field& field : message) {
     if (field.number() == kDims) AppendDims(field, dims);
     if (field.number() == kDataType) code = field.integer();
-    if (field.number() == kName) tensor.name = arena.Text(field.bytes());
+    if (field.number() == kName) tensor.name = ReadName(field, arena);
   }
   InContext([&] { return fmt::format("tensor '{}'", tensor.name); },
             [&] {
@@ -169,6 +170,10 @@ Tensor ReadSparseTensor(Message message, Arena& arena) {
 
 const Declaration* ReadType(Message message, Arena& arena) {
   return ReadType(message, false, 0, arena);
+}
+
+std::string_view ReadName(const Field& field, Arena& arena) {
+  return IsUtf8(field.bytes()) ? arena.Text(field.bytes()) : arena.Text(AsUtf8(field.bytes()));
 }
 
 }  // namespace graphcost::onnx

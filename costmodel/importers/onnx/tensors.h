@@ -18,4 +18,7 @@ Tensor ReadSparseTensor(Message message, Arena& arena);
 // one.
 const Declaration* ReadType(Message message, Arena& arena);
 
+// A copy in the arena. Bytes that are not UTF-8 become escapes, so that a reply can hold the name.
+std::string_view ReadName(const Field& field, Arena& arena);
+
 }  // namespace graphcost::onnx

@@ -1,4 +1,4 @@
-#include "base/terminal/text.h"
+#include "base/text.h"
 
 #include <fmt/core.h>
 
@@ -10,9 +10,12 @@
 namespace graphcost {
 namespace {
 
+constexpr wchar_t kLastCodePoint = 0x10FFFF;
+
 struct Character {
   std::string_view bytes;
   int width;  // Negative if it must not reach a terminal.
+  bool valid = true;
 };
 
 // Takes the first character off `text`.
@@ -24,7 +27,9 @@ Character Next(std::string_view& text) {
     const locale_t previous = uselocale(utf8);
     wchar_t code = 0;
     std::mbstate_t state{};
-    if (const size_t size = std::mbrtowc(&code, text.data(), text.size(), &state); size <= 4) {
+    const size_t size = std::mbrtowc(&code, text.data(), text.size(), &state);
+    next.valid = size <= 4 && code <= kLastCodePoint;
+    if (next.valid) {
       next = {text.substr(0, size), wcwidth(code)};
       if (next.width == 0 && std::iswctype(code, std::wctype("combining")) == 0) next.width = -1;
     }
@@ -45,19 +50,34 @@ std::string_view Head(std::string_view text, int width) {
   return text.substr(0, size);
 }
 
-}  // namespace
-
-std::string Printable(std::string_view text) {
+template <typename Keep>
+std::string Escaped(std::string_view text, const Keep& keep) {
   std::string shown;
   while (!text.empty()) {
     const Character next = Next(text);
-    if (next.width >= 0) {
+    if (keep(next)) {
       shown += next.bytes;
     } else {
       for (const unsigned char byte : next.bytes) shown += fmt::format("\\x{:02x}", byte);
     }
   }
   return shown;
+}
+
+}  // namespace
+
+bool IsUtf8(std::string_view text) {
+  unsigned char bits = 0;
+  for (const char byte : text) bits |= byte;
+  return bits < 0x80 || AsUtf8(text).size() == text.size();
+}
+
+std::string AsUtf8(std::string_view text) {
+  return Escaped(text, [](const Character& next) { return next.valid; });
+}
+
+std::string Printable(std::string_view text) {
+  return Escaped(text, [](const Character& next) { return next.width >= 0; });
 }
 
 int WidthOf(std::string_view text) {

@@ -6,8 +6,13 @@
 
 namespace graphcost {
 
+// Messages and JSON hold only UTF-8, and files and their names may hold any bytes.
+bool IsUtf8(std::string_view text);
+// Invalid bytes become escapes such as \xff.
+std::string AsUtf8(std::string_view text);
+
 // UTF-8 that a terminal shows and does not obey: control characters, invisible characters and
-// invalid bytes become escapes such as \x1b. The other functions here expect its results.
+// invalid bytes become escapes such as \x1b. The functions below expect its results.
 std::string Printable(std::string_view text);
 
 // In terminal columns.
