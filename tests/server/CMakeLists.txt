@@ -1,0 +1,1 @@
+graphcost_test(server graphcost::programs graphcost::client graphcost::service graphcost::stubs)
