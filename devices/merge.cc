@@ -48,7 +48,8 @@ const Constant<Profile>& KnownConstant(std::span<const Constant<Profile>> table,
   std::vector<std::string_view> names;
   for (const Constant<Profile>& constant : table) names.push_back(constant.name);
   const std::string hint = Suggest(name, names);
-  Fail("unknown constant {:?}{}", name, hint.empty() ? "; docs/devices.md lists them" : hint);
+  Fail("unknown constant {:?}{}", name,
+       hint.empty() ? "; `graphcost devices ID --json` lists them" : hint);
 }
 
 template <typename Profile>

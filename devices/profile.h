@@ -58,8 +58,8 @@ struct ThinPointwiseRule {
 struct PowerModel {
   double tensor_pj_per_flop = 0;  // In f16. A narrower type does more for the same power.
   double vector_pj_per_flop = 0;
-  double clock_exponent = 0;
-  double burst_us = 0;  // A kernel this long, run alone, is throttled half way.
+  double clock_exponent = 0;  // Power grows as the clock to this power.
+  double burst_us = 0;        // A kernel this long, run alone, is throttled half way.
 };
 
 struct MemoryModel {
@@ -86,7 +86,7 @@ struct TileModel {
   double split_clocks_per_result = 0;
   double launch_us = 0;               // Beyond the floor of any kernel.
   double convolution_efficiency = 0;  // Of an implicit product, relative to a plain one.
-  double least_convolution_area = 0;
+  double least_convolution_area = 0;  // Of the tiles that convolutions come in.
 };
 
 struct ConvolutionModel {
@@ -223,11 +223,10 @@ struct RuntimeProfile {
   double host_launch_us = 0;       // Host time to issue one kernel.
   double host_product_us = 0;      // Added to that for a product,
   double host_convolution_us = 0;  // and for a convolution.
-
-  double host_view_us = 0;     // Host time of an op that launches nothing.
-  double graph_launch_us = 0;  // For each kernel of a replayed CUDA graph.
-  double run_overhead_us = 0;  // The fixed cost of a whole run and of waiting for it.
-  double reserved_bytes = 0;   // Context and workspaces.
+  double host_view_us = 0;         // Host time of an op that launches nothing.
+  double graph_launch_us = 0;      // For each kernel of a replayed CUDA graph.
+  double run_overhead_us = 0;      // The fixed cost of a whole run and of waiting for it.
+  double reserved_bytes = 0;       // Context and workspaces.
 
   // What its kernels are like. An efficiency is relative to the architecture's best kernels.
   bool packs_slices = false;  // Tensors are stored in slices of four channels, as LiteRT's are.

@@ -83,6 +83,7 @@ Busy TiledTime(const Matrices& size, const KernelFamily& family, const Cores& co
       us = edges_us + std::min(lone_loop_us, split_us);
     }
     best = Faster(best, {us, math_us >= feed_us ? Bound::kCompute : Bound::kCache});
+    if (area == family.least_area) break;
   }
   best.us = Throttled(best.us, active_us, cores, device);
   return best;
