@@ -3,6 +3,7 @@
 #include "costmodel/ops/indexing.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "costmodel/ops/binary.h"
 #include "costmodel/ops/common.h"
@@ -173,14 +174,14 @@ Work GatherNdWork(const NodeView& node) {
 }
 
 struct ScatterAttributes {
-  enum class Reduction : uint8_t { kNone, kAdd, kMul, kMax, kMin };
+  enum class Reduction : uint8_t { kNone, kAdd, kMul, kMax, kMin, kMean };
 
   int64_t axis = 0;
   Reduction reduction = Reduction::kNone;
 
   void Describe(Fields& field) {
     field("axis", axis);
-    field("reduction", reduction, {"none", "add", "mul", "max", "min"});
+    field("reduction", reduction, {"none", "add", "mul", "max", "min", "mean"});
   }
 };
 
@@ -197,15 +198,25 @@ void InferScatterNd(Inference& node) {
 
 template <typename OffsetOf>
 void FoldScatter(Folding& node, OffsetOf offset_of) {
-  const Op* const combiners[] = {nullptr, &kAdd, &kMul, &kMax, &kMin};
-  const Op* combine = combiners[static_cast<int>(node.attributes<ScatterAttributes>().reduction)];
+  const auto reduction = node.attributes<ScatterAttributes>().reduction;
+  const Op* const combiners[] = {nullptr, &kAdd, &kMul, &kMax, &kMin, &kAdd};
+  const Op* combine = combiners[static_cast<int>(reduction)];
   const std::span<Scalar> result = node.Result();
   std::ranges::copy(node.value(0), result.begin());
+  Ints terms(result.size(), 1);
   int64_t index = 0;
   for (const Scalar update : node.value(2)) {
-    Scalar& target = result[offset_of(index++)];
-    const std::array pair = {target, update};
-    target = (combine != nullptr ? combine->scalar.evaluate(pair) : update).As(node.dtype(0));
+    const int64_t offset = offset_of(index++);
+    const std::array pair = {result[offset], update};
+    result[offset] =
+        (combine != nullptr ? combine->scalar.evaluate(pair) : update).As(node.dtype(0));
+    ++terms[offset];
+  }
+  if (reduction != ScatterAttributes::Reduction::kMean) return;
+  for (size_t i = 0; i < result.size(); ++i) {
+    const double mean = result[i].real() / static_cast<double>(terms[i]);
+    result[i] = Scalar::Real(IsFloat(node.dtype(0)) ? mean : std::floor(mean), result[i].dynamic())
+                    .As(node.dtype(0));
   }
 }
 

@@ -1,5 +1,7 @@
 #include "tests/support/graph_text.h"
 
+#include <fmt/format.h>
+
 #include <cctype>
 #include <deque>
 

@@ -1,8 +1,5 @@
 // The ops of ONNX's own domains.
 
-#include <algorithm>
-
-#include "base/error.h"
 #include "costmodel/importers/onnx/packed_weights.h"
 #include "costmodel/importers/onnx/rules.h"
 #include "costmodel/ops/registry.h"
@@ -31,6 +28,24 @@ void WriteUpsample(Call& call) {
   const Scalar one = Scalar::Real(1);
   call.Default("scales",
                std::vector{one, one, call.Number("height_scale"), call.Number("width_scale")});
+  call.Finish();
+}
+
+// In opset 8 every operand had a batch axis, so it is a scan over the batch around a later scan.
+// The first operand, the sequences' lengths, can only shorten it.
+void WriteBatchedScan(Call& call) {
+  Graph& graph = call.graph();
+  NodeDraft& outer = call.draft;
+  if (!outer.inputs.empty()) outer.inputs.erase(outer.inputs.begin());
+  NodeDraft inner = outer;
+  const BlockId body = graph.AddBlock();
+  inner.inputs = call.Temporaries(outer.inputs.size());
+  inner.outputs = call.Temporaries(outer.outputs.size());
+  for (const TensorId input : inner.inputs) graph.AddInput(input, body);
+  for (const TensorId output : inner.outputs) graph.AddBodyOutput(body, output);
+  AppendDraft(graph, std::move(inner), body);
+  outer.bodies = {body};
+  outer.attributes = {IntAttribute("num_scan_inputs", std::ssize(outer.inputs))};
   call.Finish();
 }
 
@@ -303,7 +318,7 @@ constexpr Rule kStandard[] = {
     {"Optional", "optional"},
     {"OptionalGetElement", "optional_get"},
     {"OptionalHasElement", "optional_has"},
-    Until(8, {"Scan"}),
+    Until(8, {"Scan", "scan", "", "", WriteBatchedScan}),
     {"Scan", "scan"},
     {"SequenceAt", "sequence_at"},
     {"SequenceConstruct", "sequence"},

@@ -1,0 +1,1 @@
+graphcost_test(onnx graphcost::importers graphcost::test_support)

@@ -1,0 +1,1 @@
+graphcost_test(ops graphcost::test_support)
