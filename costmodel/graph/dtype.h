@@ -35,6 +35,11 @@ enum class DType : uint8_t {
   kBool,
   kC64,
   kC128,
+  kQI32,  // TensorFlow's quantized types: integers that stand for real numbers.
+  kQI16,
+  kQI8,
+  kQU16,
+  kQU8,
   kString,
 };
 
@@ -60,7 +65,9 @@ inline constexpr auto kDTypes = std::to_array<DTypeTraits>({
     {"u8", 8, NumberKind::kUnsigned},   {"u4", 4, NumberKind::kUnsigned},
     {"u2", 2, NumberKind::kUnsigned},   {"bool", 8, NumberKind::kBool},
     {"c64", 64, NumberKind::kComplex},  {"c128", 128, NumberKind::kComplex},
-    {"string", 64, NumberKind::kNone},
+    {"qi32", 32, NumberKind::kSigned},  {"qi16", 16, NumberKind::kSigned},
+    {"qi8", 8, NumberKind::kSigned},    {"qu16", 16, NumberKind::kUnsigned},
+    {"qu8", 8, NumberKind::kUnsigned},  {"string", 64, NumberKind::kNone},
 });
 static_assert(kDTypes.size() == static_cast<size_t>(DType::kString) + 1);
 
@@ -73,6 +80,7 @@ constexpr bool IsInteger(DType dtype) {
   return TraitsOf(dtype).kind == NumberKind::kSigned ||
          TraitsOf(dtype).kind == NumberKind::kUnsigned;
 }
+constexpr bool IsQuantized(DType dtype) { return dtype >= DType::kQI32 && dtype <= DType::kQU8; }
 
 // Reads a name in any letter case, or a framework's spelling of it ("float16", "fp16", "half").
 std::optional<DType> FindDType(std::string_view name);

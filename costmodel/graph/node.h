@@ -22,7 +22,8 @@ struct Origin {
   double repeats = 1;                       // Executions in one run: the trips of loops around it.
   Phase phase = Phase::kForward;
   Placement placement = Placement::kUnplaced;
-  int32_t segment = -1;  // The engine or delegate partition that runs it, if any.
+  int32_t segment = -1;        // The engine or delegate partition that runs it, if any.
+  std::string_view source_op;  // The op's name in its file, such as "RealDiv". May be empty.
 };
 
 struct Node {

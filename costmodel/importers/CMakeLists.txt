@@ -1,3 +1,4 @@
+add_subdirectory(common)
 add_subdirectory(json)
 add_subdirectory(onnx)
 add_subdirectory(raise)

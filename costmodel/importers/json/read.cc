@@ -201,7 +201,8 @@ class Reader {
       names.push_back(graph_.arena().Text(merged));
     return {.names = graph_.arena().Copy(names),
             .phase = Spelled<Phase>("phase", node.phase(), kPhaseNames),
-            .placement = Spelled<Placement>("placement", node.placement(), kPlacementNames)};
+            .placement = Spelled<Placement>("placement", node.placement(), kPlacementNames),
+            .source_op = graph_.arena().Text(node.source_op())};
   }
 
   BlockId ReadBody(const v1::Body& body) {

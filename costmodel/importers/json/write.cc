@@ -128,6 +128,7 @@ class Writer {
         out.set_name(std::string(origin.names[i]));
       }
     }
+    out.set_source_op(std::string(origin.source_op));
     if (origin.phase != Phase::kForward)
       out.set_phase(std::string(kPhaseNames[static_cast<size_t>(origin.phase)]));
     if (origin.placement != Placement::kUnplaced)

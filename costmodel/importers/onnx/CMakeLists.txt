@@ -1,1 +1,1 @@
-graphcost_library(onnx graphcost::ops absl::flat_hash_map absl::strings)
+graphcost_library(onnx graphcost::import_common absl::flat_hash_map absl::strings)

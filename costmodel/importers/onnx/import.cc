@@ -183,6 +183,7 @@ class Importer {
     const std::string& prefix = scope.frame.prefix;
     draft.origin.names = prefix.empty() ? graph_.arena().Copy(std::span(&node.name, 1))
                                         : graph_.MakeNames(prefix + std::string(node.name));
+    draft.origin.source_op = graph_.arena().Text(node.type);
     return call;
   }
 

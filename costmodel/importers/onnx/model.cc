@@ -1,7 +1,7 @@
 #include "costmodel/importers/onnx/model.h"
 
+#include "costmodel/importers/common/wire.h"
 #include "costmodel/importers/onnx/tensors.h"
-#include "costmodel/importers/onnx/wire.h"
 
 namespace graphcost::onnx {
 namespace {

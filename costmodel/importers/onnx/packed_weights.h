@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "costmodel/importers/onnx/call.h"
+#include "costmodel/importers/common/call.h"
 
 // ONNX files hold narrow weights as arrays of bytes. Given their true type and shape, such weights
 // count their elements as parameters and their bytes as memory.

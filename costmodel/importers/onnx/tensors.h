@@ -3,7 +3,7 @@
 #include <cstdint>
 
 #include "costmodel/graph/tensor.h"
-#include "costmodel/importers/onnx/wire.h"
+#include "costmodel/importers/common/wire.h"
 
 namespace graphcost::onnx {
 

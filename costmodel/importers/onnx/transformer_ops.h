@@ -1,6 +1,6 @@
 #pragma once
 
-#include "costmodel/importers/onnx/call.h"
+#include "costmodel/importers/common/call.h"
 
 // How ONNX Runtime's transformer ops are written. Their rules are in runtime_rules.cc.
 

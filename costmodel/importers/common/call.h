@@ -7,7 +7,7 @@
 #include "costmodel/graph/graph.h"
 #include "costmodel/ops/builder.h"
 
-namespace graphcost::onnx {
+namespace graphcost {
 
 // One node of the file on its way into the graph, as one op or as several.
 class Call {
@@ -33,8 +33,10 @@ class Call {
     return Find(name) != nullptr ? Int(name) : fallback;
   }
   std::string Text(std::string_view name) const;  // Empty if it is not there.
+  Ints List(std::string_view name) const;         // Empty if it is not there.
   // Gives an attribute a value, unless it has one.
   void Default(std::string_view name, Attribute::Value value);
+  void Set(Attribute attribute);
 
   // Appends an op and returns its first result, which is new unless `results` names it.
   TensorId Emit(std::string_view op, std::vector<TensorId> operands, AttributeList attributes = {},
@@ -42,7 +44,9 @@ class Call {
   // Appends the draft's op with the node's attributes.
   TensorId EmitOwn(std::vector<TensorId> operands, std::vector<TensorId> results = {{}});
   // Appends the draft as it stands.
-  void Finish() { AppendDraft(graph_, std::move(draft), block_); }
+  void Finish() { emitted_.push_back(AppendDraft(graph_, std::move(draft), block_)); }
+  // Appends the draft as an op that is not covered, under its name in the file.
+  void FinishUnknown();
   // Emits the sum of those addends that are not "none", the first of which must be there.
   TensorId Sum(std::vector<TensorId> addends, TensorId result = {});
   // Fuse makes one kernel of the ops emitted since StartKernel, or else of all.
@@ -59,6 +63,6 @@ class Call {
 };
 
 Attribute IntAttribute(std::string name, int64_t value);
-Attribute ListAttribute(std::string name, std::initializer_list<int64_t> values);
+Attribute ListAttribute(std::string name, absl::Span<const int64_t> values);
 
-}  // namespace graphcost::onnx
+}  // namespace graphcost

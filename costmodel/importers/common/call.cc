@@ -1,12 +1,13 @@
-#include "costmodel/importers/onnx/call.h"
+#include "costmodel/importers/common/call.h"
 
 #include <algorithm>
 
 #include "base/error.h"
 #include "costmodel/ops/fusion.h"
 #include "costmodel/ops/registry.h"
+#include "costmodel/ops/structure.h"
 
-namespace graphcost::onnx {
+namespace graphcost {
 
 const Attribute::Value* Call::Find(std::string_view name) const {
   const auto found = std::ranges::find(draft.attributes, name, &Attribute::name);
@@ -24,6 +25,19 @@ std::string Call::Text(std::string_view name) const {
   return text != nullptr ? *text : "";
 }
 
+Ints Call::List(std::string_view name) const {
+  Ints list;
+  if (const auto* numbers = std::get_if<std::vector<Scalar>>(Find(name))) {
+    for (const Scalar number : *numbers) list.push_back(number.integer());
+  }
+  return list;
+}
+
+void Call::Set(Attribute attribute) {
+  std::erase_if(draft.attributes, [&](const Attribute& old) { return old.name == attribute.name; });
+  draft.attributes.push_back(std::move(attribute));
+}
+
 void Call::Default(std::string_view name, Attribute::Value value) {
   if (Find(name) == nullptr) draft.attributes.push_back({std::string(name), std::move(value)});
 }
@@ -35,6 +49,7 @@ TensorId Call::Emit(std::string_view op, std::vector<TensorId> operands, Attribu
                                   .inputs = std::move(operands),
                                   .outputs = std::move(results),
                                   .attributes = std::move(attributes),
+                                  .after = draft.after,
                                   .origin = draft.origin},
                                  block_));
   return graph_[emitted_.back()].output();
@@ -53,6 +68,13 @@ TensorId Call::Sum(std::vector<TensorId> addends, TensorId result) {
   return sum;
 }
 
+void Call::FinishUnknown() {
+  draft.op = &ops::kUnknown;
+  draft.attributes = {{"type", std::string(draft.origin.source_op)}};
+  if (draft.outputs.empty()) draft.outputs.emplace_back();
+  Finish();
+}
+
 void Call::Fuse() {
   if (emitted_.size() < 2) return;
   std::vector<TensorId> results;
@@ -61,6 +83,7 @@ void Call::Fuse() {
   }
   const NodeId fusion = ops::Fuse(graph_, emitted_, emitted_.back(), "", results);
   graph_.EditOrigin(fusion) = draft.origin;
+  emitted_ = {fusion};
 }
 
 std::vector<TensorId> Call::Temporaries(size_t count) {
@@ -73,10 +96,10 @@ Attribute IntAttribute(std::string name, int64_t value) {
   return {std::move(name), Scalar::Int(value)};
 }
 
-Attribute ListAttribute(std::string name, std::initializer_list<int64_t> values) {
+Attribute ListAttribute(std::string name, absl::Span<const int64_t> values) {
   std::vector<Scalar> list;
   for (const int64_t value : values) list.push_back(Scalar::Int(value));
   return {std::move(name), std::move(list)};
 }
 
-}  // namespace graphcost::onnx
+}  // namespace graphcost

@@ -1,0 +1,1 @@
+graphcost_library(import_common graphcost::ops)
