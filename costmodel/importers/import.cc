@@ -2,20 +2,24 @@
 
 #include "base/error.h"
 #include "costmodel/graph/order.h"
+#include "costmodel/importers/format.h"
 #include "costmodel/importers/json/graph_json.h"
 #include "costmodel/importers/mapped_file.h"
 #include "costmodel/importers/onnx/import.h"
 #include "costmodel/importers/raise/raise.h"
 #include "costmodel/importers/roles.h"
+#include "costmodel/importers/tflite/import.h"
 
 namespace graphcost {
 namespace {
 
 Graph Import(std::string_view bytes, const ReleaseBytes& release) {
-  if (LooksLikeJson(bytes)) return ImportJson(bytes);
-  Graph graph = ImportOnnx(bytes, release);
+  const Format format = Recognize(bytes);
+  if (format == Format::kJson) return ImportJson(bytes);
+  Graph graph =
+      format == Format::kTflite ? ImportTflite(bytes, release) : ImportOnnx(bytes, release);
   SortTopologically(graph);
-  Raise(graph);
+  if (format == Format::kOnnx) Raise(graph);
   AssignRoles(graph);
   return graph;
 }

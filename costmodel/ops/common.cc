@@ -66,6 +66,12 @@ AxisSet AxisSet::Range(int first, int last) {
   return axes;
 }
 
+AxisSet AxisSet::AllBut(int axis, int rank) {
+  AxisSet axes = Range(0, rank);
+  axes.bits_ &= ~(uint64_t{1} << axis);
+  return axes;
+}
+
 Ints NamedAxes(const NodeView& node, size_t slot, size_t count) {
   Dims given = node.ints(slot);
   for (int64_t axis = 0; !node.has(slot) && given.size() < count; ++axis) given.push_back(axis);

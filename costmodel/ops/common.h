@@ -26,6 +26,7 @@ class AxisSet {
   // Refuses an axis that is repeated or out of range.
   AxisSet(absl::Span<const Dim> axes, int rank);
   static AxisSet Range(int first, int last);
+  static AxisSet AllBut(int axis, int rank);
 
   bool contains(int axis) const { return ((bits_ >> axis) & 1) != 0; }
 

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/suggest.h"
 #include "costmodel/ops/attention.h"
+#include "costmodel/ops/bias.h"
 #include "costmodel/ops/binary.h"
 #include "costmodel/ops/cast.h"
 #include "costmodel/ops/convolution.h"
@@ -13,8 +14,11 @@
 #include "costmodel/ops/einsum.h"
 #include "costmodel/ops/fusion.h"
 #include "costmodel/ops/generation.h"
+#include "costmodel/ops/gradient_shapes.h"
+#include "costmodel/ops/gradients.h"
 #include "costmodel/ops/indexing.h"
 #include "costmodel/ops/loss.h"
+#include "costmodel/ops/masked_slicing.h"
 #include "costmodel/ops/normalization.h"
 #include "costmodel/ops/pooling.h"
 #include "costmodel/ops/product.h"
@@ -29,6 +33,7 @@
 #include "costmodel/ops/slicing.h"
 #include "costmodel/ops/structure.h"
 #include "costmodel/ops/unary.h"
+#include "costmodel/ops/updates.h"
 
 namespace graphcost::ops {
 namespace {
@@ -36,6 +41,7 @@ namespace {
 // clang-format off
 constexpr std::span<const Op> (*kFamilies[])() = {
     AttentionOps,
+    BiasOps,
     BinaryOps,
     CastOps,
     ConvolutionOps,
@@ -43,8 +49,11 @@ constexpr std::span<const Op> (*kFamilies[])() = {
     EinsumOps,
     FusionOps,
     GenerationOps,
+    GradientOps,
+    GradientShapeOps,
     IndexingOps,
     LossOps,
+    MaskedSlicingOps,
     NormalizationOps,
     PoolingOps,
     ProductOps,
@@ -59,6 +68,7 @@ constexpr std::span<const Op> (*kFamilies[])() = {
     SlicingOps,
     StructureOps,
     UnaryOps,
+    UpdateOps,
 };
 // clang-format on
 

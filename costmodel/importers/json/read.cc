@@ -22,10 +22,6 @@ using google::protobuf::Value;
 template <typename T>
 using Repeated = google::protobuf::RepeatedPtrField<T>;
 
-std::string_view WithoutByteOrderMark(std::string_view text) {
-  return text.starts_with("\xEF\xBB\xBF") ? text.substr(3) : text;
-}
-
 Scalar NumberFrom(const Value& value) {
   if (value.has_bool_value()) return Scalar::Int(value.bool_value());
   Require(value.has_number_value(), "expected a number, a string or a list of numbers");
@@ -266,6 +262,10 @@ class Reader {
 };
 
 }  // namespace
+
+std::string_view WithoutByteOrderMark(std::string_view text) {
+  return text.starts_with("\xEF\xBB\xBF") ? text.substr(3) : text;
+}
 
 bool LooksLikeJson(std::string_view bytes) {
   bytes = WithoutByteOrderMark(bytes);

@@ -1,0 +1,11 @@
+#pragma once
+
+#include <span>
+
+#include "costmodel/ops/op.h"
+
+namespace graphcost::ops {
+
+std::span<const Op> GradientOps();
+
+}  // namespace graphcost::ops
