@@ -9,6 +9,8 @@
 namespace graphcost {
 namespace {
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names of members.
+
 // A row of the table for `Profile`. The member's path is the constant's name.
 #define CONSTANT(role, member, low, high)                                           \
   Constant<Profile> {                                                               \
@@ -40,6 +42,8 @@ namespace {
       CONSTANT(kFact, thin_pointwise.type.depthwise_weights, 0, 1e9), \
       CONSTANT(kFact, thin_pointwise.type.output_channels, 0, 1e9),   \
       CONSTANT(kFact, thin_pointwise.type.weights, 0, 1e9)
+
+// NOLINTEND(bugprone-macro-parentheses)
 
 }  // namespace
 

@@ -86,7 +86,7 @@ void Fill(std::span<const Constant<Profile>> table, const v1::Constants& constan
 }
 
 // Names and notes are printed as they are.
-const std::string& PlainText(const std::string& text) {
+std::string PlainText(const std::string& text) {
   Require(std::ranges::none_of(text, absl::ascii_iscntrl), "{:?} has a control character", text);
   return text;
 }
