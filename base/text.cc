@@ -44,7 +44,8 @@ std::string_view Head(std::string_view text, int width) {
   size_t size = 0;
   for (std::string_view rest = text; !rest.empty();) {
     const Character next = Next(rest);
-    if ((width -= next.width) < 0) break;
+    width -= next.width;
+    if (width < 0) break;
     size += next.bytes.size();
   }
   return text.substr(0, size);

@@ -63,7 +63,7 @@ class Client {
   template <typename Reply>
   absl::StatusOr<Reply> Ask(const Message& request) const {
     Reply reply;
-    const absl::Status status = Call(request, reply);
+    absl::Status status = Call(request, reply);
     if (!status.ok()) return status;
     return reply;
   }
@@ -71,7 +71,7 @@ class Client {
   template <typename Reply, typename Request>
   absl::StatusOr<Reply> AskAbout(const v1::StoredGraph& graph, Request& request) const {
     Reply reply;
-    const absl::Status status = CallAbout(graph, *request.mutable_graph(), request, reply);
+    absl::Status status = CallAbout(graph, *request.mutable_graph(), request, reply);
     if (!status.ok()) return status;
     return reply;
   }

@@ -156,6 +156,8 @@ int Flags::Main(int argc, const char* const* argv, const std::function<void()>& 
     } catch (const CLI::Success& help_or_version) {
       app_->exit(help_or_version);
       return;
+    } catch (const CLI::ParseError& error) {
+      Fail("{}; --help shows the options", error.what());
     }
     Apply();
     if (!commands_.empty() && app_->get_subcommands().empty()) {

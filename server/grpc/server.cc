@@ -18,6 +18,8 @@ using Codec = grpc::SerializationTraits<pb::Message>;
 
 // A graph of a million nodes takes about a fifth of this.
 constexpr int kMaxMessageBytes = 1 << 30;
+// How much of an upload may wait in memory. Left alone, gRPC lets it grow to tens of megabytes.
+constexpr int kReadAheadBytes = 4 << 20;
 // A longer request goes to a worker, whatever its method.
 constexpr size_t kMaxQuickBytes = 16 << 10;
 // Errors quote names from requests, and clients drop replies whose headers pass 8 KiB.
@@ -163,6 +165,8 @@ GrpcServer::GrpcServer(Service& service, Workers& workers, Address address)
   grpc::ServerBuilder builder;
   builder.AddListeningPort(wanted, grpc::InsecureServerCredentials(), &address_.port);
   builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_BDP_PROBE, 0);
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_STREAM_LOOKAHEAD_BYTES, kReadAheadBytes);
   builder.SetMaxReceiveMessageSize(kMaxMessageBytes);
   builder.RegisterService(methods_.get());
   server_ = builder.BuildAndStart();
