@@ -65,15 +65,10 @@ def check(detector: Detector, program: Path, folder: Path) -> bool:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     add_program_option(parser)
-    parser.add_argument(
-        "--keep", type=Path, help="a folder in which to leave the exported files"
-    )
+    parser.add_argument("--keep", type=Path, help="a folder in which to leave the exported files")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        results = [
-            check(d, options.graphcost, options.keep or Path(scratch))
-            for d in DETECTORS
-        ]
+        results = [check(d, options.graphcost, options.keep or Path(scratch)) for d in DETECTORS]
     return 0 if all(results) else 1
 
 

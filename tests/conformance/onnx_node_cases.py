@@ -63,9 +63,7 @@ def feed(graph: onnx.GraphProto, name: str, kind: onnx.TypeProto, value: Any) ->
         if np.prod(tensor.dims) <= LARGEST_CONSTANT:
             graph.initializer.append(tensor)
         else:
-            graph.input.append(
-                helper.make_tensor_value_info(name, tensor.data_type, tensor.dims)
-            )
+            graph.input.append(helper.make_tensor_value_info(name, tensor.data_type, tensor.dims))
 
 
 def without_answers(case: TestCase) -> onnx.ModelProto:
@@ -75,9 +73,7 @@ def without_answers(case: TestCase) -> onnx.ModelProto:
     model.CopyFrom(case.model)
     del model.graph.input[:]
     del model.graph.value_info[:]
-    for declared, value in zip(
-        case.model.graph.input, case.data_sets[0][0], strict=True
-    ):
+    for declared, value in zip(case.model.graph.input, case.data_sets[0][0], strict=True):
         feed(model.graph, declared.name, declared.type, value)
     for output in model.graph.output:
         output.ClearField("type")
@@ -86,11 +82,7 @@ def without_answers(case: TestCase) -> onnx.ModelProto:
 
 def expected_types(case: TestCase) -> list[tuple[str, list[int]]]:
     assert case.data_sets
-    values = [
-        v
-        for out in case.data_sets[0][1]
-        for v in (out if isinstance(out, list) else [out])
-    ]
+    values = [v for out in case.data_sets[0][1] for v in (out if isinstance(out, list) else [out])]
     tensors = [as_tensor(value, "") for value in values if value is not None]
     return [(DTYPES[tensor.data_type], list(tensor.dims)) for tensor in tensors]
 
@@ -102,15 +94,11 @@ def judge(reply: Reply, expected: list[tuple[str, list[int]]]) -> Outcome:
             return Outcome(unclaimed_op=op)
     if reply["inaccurate"]:
         return Outcome(fault=notes)
-    found = [
-        (out["dtype"], [int(size) for size in out["shape"]]) for out in reply["outputs"]
-    ]
+    found = [(out["dtype"], [int(size) for size in out["shape"]]) for out in reply["outputs"]]
     if found == expected:
         return Outcome()
     covers = len(found) == len(expected) and all(
-        dtype == real_dtype
-        and len(shape) == len(real)
-        and all(np.greater_equal(shape, real))
+        dtype == real_dtype and len(shape) == len(real) and all(np.greater_equal(shape, real))
         for (dtype, shape), (real_dtype, real) in zip(found, expected, strict=True)
     )
     if covers and "upper bound" in notes:
@@ -133,22 +121,14 @@ def main() -> int:
     parser.add_argument("--only", default="", help="a pattern for the cases' names")
     options = parser.parse_args()
     with warnings.catch_warnings(action="ignore"):
-        cases = [
-            case
-            for case in collect_testcases(None)
-            if re.search(options.only, case.name)
-        ]
+        cases = [case for case in collect_testcases(None) if re.search(options.only, case.name)]
     with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(2) as pool:
-        outcomes = list(
-            pool.map(lambda c: check(c, options.graphcost, Path(folder)), cases)
-        )
+        outcomes = list(pool.map(lambda c: check(c, options.graphcost, Path(folder)), cases))
 
     for case, outcome in zip(cases, outcomes, strict=True):
         if outcome.fault:
             print(f"FAIL {case.name}: {outcome.fault}")
-    unclaimed = Counter(
-        outcome.unclaimed_op for outcome in outcomes if outcome.unclaimed_op
-    )
+    unclaimed = Counter(outcome.unclaimed_op for outcome in outcomes if outcome.unclaimed_op)
     faults = sum(bool(outcome.fault) for outcome in outcomes)
     claimed = len(cases) - unclaimed.total()
     print(
