@@ -1,8 +1,13 @@
 #include "costmodel/importers/roles.h"
 
+#include <algorithm>
+
+#include "costmodel/graph/edit.h"
+#include "costmodel/ops/binary.h"
 #include "costmodel/ops/cast.h"
 #include "costmodel/ops/fusion.h"
 #include "costmodel/ops/op.h"
+#include "costmodel/ops/quantization.h"
 
 namespace graphcost {
 namespace {
@@ -33,7 +38,16 @@ class Readings {
     }
   }
 
+  // Dynamic quantisation multiplies the scale that it finds by those of the weights.
+  bool CombinesScales(const Node& node) const {
+    return node.Is(ops::kMul) && std::ranges::any_of(node.inputs, [&](TensorId input) {
+             const NodeId source = ProducedBy(graph_, input, ops::kDynamicQuantize);
+             return source && graph_[source].output(1) == input;
+           });
+  }
+
   void Visit(const Node& node) {
+    if (CombinesScales(node)) return;
     uint8_t of_results = 0;
     for (const TensorId output : node.outputs) of_results |= output ? readings_[output] : 0;
     for (size_t slot = 0; slot < node.inputs.size(); ++slot) {

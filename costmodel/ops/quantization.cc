@@ -37,7 +37,7 @@ void InferDynamicQuantize(Inference& node) {
 // It finds the range of the whole tensor before it converts any of it.
 Work DynamicQuantizeWork(const NodeView& node) {
   const Shape& shape = node.shape(0);
-  return ReductionWork(form::Reduction::Kind::kNormalize, shape, AxisSet::Range(0, shape.rank()),
+  return ReductionWork(form::Reduction::Kind::kReduce, shape, AxisSet::Range(0, shape.rank()),
                        node.op().scalar.ops);
 }
 
@@ -139,6 +139,7 @@ constexpr Op kOps[] = {
 }  // namespace
 
 constinit const Op& kDequantize = Named(kOps, "dequantize");
+constinit const Op& kDynamicQuantize = Named(kOps, "dynamic_quantize");
 constinit const Op& kQuantize = Named(kOps, "quantize");
 
 std::span<const Op> QuantizationOps() { return kOps; }

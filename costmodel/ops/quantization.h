@@ -7,6 +7,7 @@
 namespace graphcost::ops {
 
 extern const Op& kDequantize;
+extern const Op& kDynamicQuantize;
 extern const Op& kQuantize;
 
 std::span<const Op> QuantizationOps();

@@ -23,11 +23,16 @@ DEVICE = "h100-sxm-80gb"
 NOT_CLAIMED = re.compile(
     r"ai\.onnx\.(ml|preview\.training)\..*|String.*|RegexFullMatch|TfIdfVectorizer|ImageDecoder"
 )
-# In the order of TensorProto.DataType.
-DTYPES = (
-    "none f32 u8 i8 u16 i16 i32 i64 string bool f16 f64 u32 u64 c64 c128 bf16 "
-    "f8 f8 f8e5m2 f8e5m2 u4 i4 f4 f8e8m0 u2 i2 f6 f6"
-).split()
+# From the names of TensorProto.DataType to graphcost's, applied in order.
+RESPELLINGS = (
+    ("^float$", "f32"),
+    ("double", "f64"),
+    ("e4m3.*|e[23]m[123]|fnuz", ""),
+    ("float", "f"),
+    ("uint", "u"),
+    ("int", "i"),
+    ("complex", "c"),
+)
 LARGEST_CONSTANT = 4096
 
 
@@ -80,11 +85,18 @@ def without_answers(case: TestCase) -> onnx.ModelProto:
     return model
 
 
+def dtype_of(tensor: onnx.TensorProto) -> str:
+    name: str = onnx.TensorProto.DataType.Name(tensor.data_type).lower()
+    for pattern, replacement in RESPELLINGS:
+        name = re.sub(pattern, replacement, name)
+    return name
+
+
 def expected_types(case: TestCase) -> list[tuple[str, list[int]]]:
     assert case.data_sets
     values = [v for out in case.data_sets[0][1] for v in (out if isinstance(out, list) else [out])]
     tensors = [as_tensor(value, "") for value in values if value is not None]
-    return [(DTYPES[tensor.data_type], list(tensor.dims)) for tensor in tensors]
+    return [(dtype_of(tensor), list(tensor.dims)) for tensor in tensors]
 
 
 def judge(reply: Reply, expected: list[tuple[str, list[int]]]) -> Outcome:

@@ -270,6 +270,26 @@ TEST(RuntimeOps, ANarrowWeightIsOneParameterOfItsLogicalShape) {
   EXPECT_EQ(graph[TensorNamed(graph, "s")].role, Role::kConstant);
 }
 
+TEST(QuantizedGraphs, ScalesOfWeightsAreNoParameters) {
+  const Graph graph =
+      ImportBytes(Model(Input("x", {2, 8}) + Weight("w", {8, 4}, kInt8) + Weight("w_scale", {4}) +
+                        Apply("DynamicQuantizeLinear", {"x"}, {"q", "x_scale", "zero"}) +
+                        Apply("MatMulInteger", {"q", "w", "zero"}, {"sums"}) +
+                        Apply("Mul", {"x_scale", "w_scale"}, {"scale"}) +
+                        Apply("Mul", {"sums", "scale"}) + Output()));
+  EXPECT_EQ(graph[TensorNamed(graph, "w")].role, Role::kParameter);
+  EXPECT_EQ(graph[TensorNamed(graph, "w_scale")].role, Role::kConstant);
+}
+
+TEST(QuantizedGraphs, PackedBlocksKeepTheirElementsAndTheirBytes) {
+  const Graph graph =
+      Bound(Model(Weight("w", {4 * 18}, kUint8) + Output() +
+                  Apply("DequantizePacked", {"w"}, {"y"}, IntList("shape", {4, 32}))));
+  const NodeView node(graph, graph[Graph::kMain].first);
+  EXPECT_EQ(TypeOf(graph, TensorNamed(graph, "w")), "u4[4, 32]");
+  EXPECT_EQ(node.input(0).bytes() + node.input(2).bytes(), 4 * 18);
+}
+
 TEST(DamagedFiles, AreRefusedOrPricedButNeverCrash) {
   std::vector<Bytes> models{Tower(3, 2)};
   for (const RuntimeCase& each : RuntimeCases()) models.push_back(Model(each.graph));
