@@ -4,6 +4,7 @@
 #include <google/protobuf/io/zero_copy_stream_impl_lite.h>
 #include <openssl/sha.h>
 
+#include <algorithm>
 #include <vector>
 
 #include "absl/strings/ascii.h"
@@ -40,8 +41,8 @@ std::string IdOf(const v1::Graph& content) {
 // Weights, notes and scripts lie beside models, so a folder's models are told by their endings.
 bool LooksLikeModel(const fs::path& path) {
   if (path.filename().string().starts_with('.')) return false;
-  const std::string ending = absl::AsciiStrToLower(path.extension().string());
-  return ending == ".onnx" || ending == ".json";
+  constexpr std::string_view kEndings[] = {".json", ".onnx", ".tflite"};
+  return std::ranges::count(kEndings, absl::AsciiStrToLower(path.extension().string())) > 0;
 }
 
 }  // namespace
