@@ -34,13 +34,12 @@ constexpr Op Step(std::string_view name, int slots, ScalarFunction function) {
           .scalar = function};
 }
 
-// A list is a tensor with an element at each position of its first axis. Sizes of an element that
-// are open are 1 until one is written.
+// A list is a tensor with an element at each position of its first axis. Open sizes are 1, those of
+// an element only until one is written.
 void InferReserve(Inference& node) {
-  Dims dims{node.scalar(1).integer()};
-  if (node.shape(0).rank() > 0) {
-    for (const Dim size : node.ints(0)) dims.push_back(size < 0 ? Dim(1) : size);
-  }
+  Dims dims = node.shape(0).rank() > 0 ? node.ints(0) : Dims();
+  dims.insert(dims.begin(), node.scalar(1).integer());
+  for (Dim& size : dims) size = size < 0 ? Dim(1) : size;
   node.Set(0, node.dtype(2), dims);
 }
 
@@ -75,7 +74,7 @@ constexpr Op kOps[] = {
      .infer = InferReserve,
      .work = CopyWork},
     {.name = "list_set",
-     .signature = "list element index:aux",
+     .signature = "list element index?:aux",
      .traits = trait::kUpdatesInPlace,
      .infer = InferListSet,
      .work = UpdateWork,

@@ -27,7 +27,7 @@ void ReadOpset(Message message, int64_t& opset) {
 class Reader {
  public:
   Reader(std::string_view bytes, const ReleaseBytes& release, Arena& arena)
-      : unreleased_(bytes.data()), release_(release), arena_(arena) {}
+      : pages_(bytes, release), arena_(arena) {}
 
   ModelProto Model(Message message) {
     enum { kIrVersion = 1, kGraph = 7, kOpset, kFunction = 25 };
@@ -168,15 +168,9 @@ class Reader {
   }
 
   // Reading one byte of a mapped file makes its neighbours resident too, weights included.
-  void DoneWith(const Field& field) {
-    constexpr ptrdiff_t kStride = 8 << 20;
-    const char* end = field.bytes().data() + field.bytes().size();
-    if (end - unreleased_ < kStride || !release_) return;
-    release_({std::exchange(unreleased_, end), end});
-  }
+  void DoneWith(const Field& field) { pages_.Pass(field.bytes().data() + field.bytes().size()); }
 
-  const char* unreleased_;
-  const ReleaseBytes& release_;
+  PassedPages pages_;
   Arena& arena_;
   int depth_ = 0;
 };

@@ -110,6 +110,12 @@ void WriteListReserve(Call& call) {
   call.Finish();
 }
 
+// Its results are the list and the element. Which element does not change the cost.
+void WriteListPop(Call& call) {
+  call.Emit("identity", {call.in(0)}, {}, {call.out()});
+  call.EmitOwn({call.in(0), call.graph().AddConstant(DType::kI32, {}, {Scalar()})}, {call.out(1)});
+}
+
 void WriteListLength(Call& call) {
   const TensorId shape = call.Emit("shape", {call.in(0)}, {{"dtype", "i32"}});
   call.EmitOwn({shape, call.graph().AddConstant(DType::kI32, {}, {Scalar()})}, {call.out()});

@@ -163,9 +163,12 @@ constexpr Rule kRules[] = {
 
     // Lists, held as one tensor.
     {"TensorListFromTensor TensorListStack", "identity", "", "0"},
-    {"TensorListReserve", "list_reserve", "", "01", WriteListReserve},
+    {"TensorListReserve EmptyTensorList", "list_reserve", "", "01", WriteListReserve},
     {"TensorListGetItem TensorListGather", "gather", "", "01"},
     {"TensorListSetItem", "list_set", "", "021"},
+    {"TensorListPushBack", "list_set"},
+    {"TensorListPopBack", "gather", "", "", WriteListPop},
+    {"TensorListElementShape", "shape", "start=1 shape_type>dtype"},
     {"TensorListLength", "gather", "", "", WriteListLength},
 
     // Variables and optimizers.
@@ -198,6 +201,8 @@ Index MakeIndex() {
 }
 
 }  // namespace
+
+std::span<const Rule> Rules() { return kRules; }
 
 const Rule* FindRule(std::string_view type, const Call& call) {
   static const Index index = MakeIndex();

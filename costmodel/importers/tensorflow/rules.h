@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string_view>
 
 #include "costmodel/importers/common/rule.h"
@@ -9,6 +10,7 @@
 
 namespace graphcost::tensorflow {
 
+std::span<const Rule> Rules();
 // Null for an op that is not covered.
 const Rule* FindRule(std::string_view type, const Call& call);
 

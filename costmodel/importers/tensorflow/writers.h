@@ -39,6 +39,7 @@ void WriteConcatOffsets(Call& call);
 void WriteAllResults(Call& call);
 void WriteRandomState(Call& call);
 void WriteListReserve(Call& call);
+void WriteListPop(Call& call);
 void WriteListLength(Call& call);
 
 }  // namespace graphcost::tensorflow

@@ -1,7 +1,6 @@
 #include "costmodel/importers/onnx/import.h"
 
 #include <gmock/gmock.h>
-#include <sys/resource.h>
 
 #include <filesystem>
 #include <fstream>
@@ -16,6 +15,7 @@
 #include "costmodel/ops/registry.h"
 #include "tests/costmodel/importers/onnx/writer.h"
 #include "tests/support/graph_text.h"
+#include "tests/support/imports.h"
 
 namespace graphcost::onnx_writer {
 namespace {
@@ -172,7 +172,7 @@ TEST(Refusals, NameTheCause) {
   for (int i = 0; i < 100; ++i) nested = Apply("If", {"x"}, {"y"}, Body("then_branch", nested));
   const std::pair<Bytes, const char*> rows[] = {
       {"", "empty"},
-      {"<html><body>Not found</body></html>", "not an ONNX model"},
+      {"<html><body>Not found</body></html>", "not an ONNX"},
       {good.substr(0, good.size() / 2), "truncated"},
       {good.substr(0, good.size() - Opset(21).size()), "truncated"},
       {Model(x + Apply("Relu", {"z"}) + Output()),
@@ -308,12 +308,6 @@ TEST(DamagedFiles, AreRefusedOrPricedButNeverCrash) {
   }
   EXPECT_GT(refused, kRounds / 2);
   EXPECT_LT(refused, kRounds);
-}
-
-long PeakKilobytes() {
-  rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
-  return usage.ru_maxrss;
 }
 
 // Imports a file of `count` weights of `size` bytes. They are holes, so it takes little disk.

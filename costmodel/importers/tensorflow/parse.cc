@@ -1,0 +1,118 @@
+#include "costmodel/importers/tensorflow/parse.h"
+
+#include <google/protobuf/io/coded_stream.h>
+#include <google/protobuf/io/tokenizer.h>
+#include <google/protobuf/text_format.h>
+
+#include <algorithm>
+#include <string>
+
+#include "base/text.h"
+#include "costmodel/importers/common/wire.h"
+#include "costmodel/importers/tensorflow/schema.pb.h"
+
+namespace graphcost::tensorflow {
+namespace {
+
+namespace pb = google::protobuf;
+
+// Enough for any tensor that IsWorthReading: one of indices, and one of another type.
+constexpr size_t kMaxIndexBytes = 48 << 10;
+constexpr size_t kMaxOtherBytes = 1 << 10;
+
+// Protobuf's parsers copy every field that they are given and stop at 2 GB, so they get only the
+// small parts.
+class BinaryParser {
+ public:
+  BinaryParser(std::string_view bytes, const ReleaseBytes& release) : pages_(bytes, release) {}
+
+  void Merge(std::string_view bytes, pb::Message& message) {
+    if (bytes.size() <= kMaxOtherBytes) return MergeWhole(bytes, message);
+    const pb::Reflection& reflection = *message.GetReflection();
+    for (std::string_view rest = bytes; !rest.empty();) {
+      const char* start = rest.data();
+      const Field field(rest);
+      const std::string_view encoded(start, rest.data());
+      const pb::FieldDescriptor* known =
+          message.GetDescriptor()->FindFieldByNumber(static_cast<int>(field.number()));
+      if (known != nullptr && known->message_type() != nullptr) {
+        Merge(field.bytes(), known->is_repeated() ? *reflection.AddMessage(&message, known)
+                                                  : *reflection.MutableMessage(&message, known));
+      } else if (known != nullptr && encoded.size() <= kMaxIndexBytes &&
+                 !IsWeight(message, bytes.size())) {
+        MergeWhole(encoded, message);
+      }
+      pages_.Pass(rest.data());
+    }
+  }
+
+ private:
+  // Once the type of a tensor of this many bytes is read.
+  static bool IsWeight(const pb::Message& message, size_t size) {
+    if (message.GetDescriptor() != TensorProto::descriptor()) return false;
+    const DataType dtype = static_cast<const TensorProto&>(message).dtype();
+    return dtype != DT_INVALID &&
+           (size > kMaxIndexBytes || (dtype != DT_INT32 && dtype != DT_INT64));
+  }
+
+  static void MergeWhole(std::string_view bytes, pb::Message& message) {
+    pb::io::CodedInputStream stream(reinterpret_cast<const uint8_t*>(bytes.data()),
+                                    static_cast<int>(bytes.size()));
+    RequireWellFormed(message.MergeFromCodedStream(&stream) && stream.ConsumedEntireMessage());
+  }
+
+  PassedPages pages_;
+};
+
+// The position of the quote that closes a string which starts at `first`.
+size_t EndOfString(std::string_view text, size_t first, PassedPages& pages) {
+  size_t at = first;
+  for (; at < text.size() && text[at] != '"'; at += text[at] == '\\' ? 2 : 1) pages.Pass(&text[at]);
+  return std::min(at, text.size());
+}
+
+std::string WithoutWeights(std::string_view text, const ReleaseBytes& release) {
+  constexpr std::string_view kContent = "tensor_content: \"";
+  constexpr size_t kCharactersPerByte = 4;
+  PassedPages pages(text, release);
+  std::string kept;
+  for (size_t found = 0; (found = text.find(kContent)) != std::string_view::npos;) {
+    const size_t first = found + kContent.size();
+    const size_t end = EndOfString(text, first, pages);
+    const std::string_view type = text.substr(std::min(text.rfind("DT_", found), found));
+    const bool indices = type.starts_with("DT_INT32") || type.starts_with("DT_INT64");
+    const size_t limit = kCharactersPerByte * (indices ? kMaxIndexBytes : kMaxOtherBytes);
+    kept += text.substr(0, end - first <= limit ? end : first);
+    text.remove_prefix(end);
+  }
+  return kept += text;
+}
+
+class FirstError final : public pb::io::ErrorCollector {
+ public:
+  void AddError(int line, int column, const std::string& message) override {
+    if (text.empty()) text = fmt::format("line {}, column {}: {}", line + 1, column + 1, message);
+  }
+
+  std::string text;
+};
+
+}  // namespace
+
+void ParseBinary(std::string_view bytes, const ReleaseBytes& release, pb::Message& message) {
+  BinaryParser(bytes, release).Merge(bytes, message);
+}
+
+void ParseText(std::string_view text, const ReleaseBytes& release, pb::Message& message) {
+  constexpr int kMaxNesting = 100;
+  FirstError error;
+  pb::TextFormat::Parser parser;
+  parser.AllowUnknownField(true);
+  parser.SetRecursionLimit(kMaxNesting);
+  parser.RecordErrorsTo(&error);
+  if (!parser.ParseFromString(WithoutWeights(text, release), &message)) {
+    Fail("{}", AsUtf8(error.text));
+  }
+}
+
+}  // namespace graphcost::tensorflow

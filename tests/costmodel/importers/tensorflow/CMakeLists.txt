@@ -1,0 +1,1 @@
+graphcost_test(tensorflow graphcost::importers graphcost::test_support)

@@ -1,0 +1,1 @@
+graphcost_test(tflite graphcost::importers graphcost::test_support)
