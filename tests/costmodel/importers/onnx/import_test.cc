@@ -57,7 +57,7 @@ Bytes Runtime(const std::string& type, const Names& inputs, const Bytes& attribu
 
 TEST(Rules, NameOpsThatExist) {
   for (const auto rules : {onnx::StandardRules(), onnx::PreviewRules(), onnx::RuntimeRules()}) {
-    for (const onnx::Rule& rule : rules) {
+    for (const auto& rule : rules) {
       EXPECT_TRUE(rule.op.empty() || ops::Find(rule.op) != nullptr) << rule.type;
     }
   }
@@ -66,7 +66,7 @@ TEST(Rules, NameOpsThatExist) {
 TEST(Rules, AreAllInTheManual) {
   std::stringstream manual;
   manual << std::ifstream("docs/onnx.md").rdbuf();
-  for (const onnx::Rule& rule : onnx::RuntimeRules()) {
+  for (const auto& rule : onnx::RuntimeRules()) {
     EXPECT_NE(manual.str().find(fmt::format("`{}`", rule.type)), std::string::npos) << rule.type;
   }
 }
