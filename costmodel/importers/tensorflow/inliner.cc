@@ -225,7 +225,8 @@ void Inliner::WriteRead(Site& site) {
   Require(static_cast<bool>(variable), "its variable is missing");
   const auto& shapes = AttributeOf(site.node, "_output_shapes").list().shape();
   if (graph_[variable].declared == &kUntold && !shapes.empty()) {
-    Tell(variable, StoredTensor(AttributeOf(site.node, "dtype").type(), shapes[0], graph_.arena()), graph_);
+    Tell(variable, StoredTensor(AttributeOf(site.node, "dtype").type(), shapes[0], graph_.arena()),
+         graph_);
   }
   if (!site.call.draft.after.empty()) return WriteOp(site);
   site.outcome.results = {variable};

@@ -232,10 +232,11 @@ TEST(Graphs, KeepIdentitiesControlEdgesDevicesAndOpNamesThroughJson) {
 }
 
 Text TrainingStep() {
-  return Input("x", {8, 4}) + Variable("w", {4, 4}) + Input("m", {}, "RESOURCE") + Const("rate", {}) +
-         Const("first", {4, 4}) + Def("w/Assign", "AssignVariableOp", {"w", "first"}) +
-         Def("init", "NoOp", {"^w/Assign"}) + Def("save/SaveV2", "SaveV2", {"read"}) +
-         Def("read", "ReadVariableOp", {"w"}) + Def("y", "MatMul", {"x", "read"}) +
+  return Input("x", {8, 4}) + Variable("w", {4, 4}) + Input("m", {}, "RESOURCE") +
+         Const("rate", {}) + Const("first", {4, 4}) +
+         Def("w/Assign", "AssignVariableOp", {"w", "first"}) + Def("init", "NoOp", {"^w/Assign"}) +
+         Def("save/SaveV2", "SaveV2", {"read"}) + Def("read", "ReadVariableOp", {"w"}) +
+         Def("y", "MatMul", {"x", "read"}) +
          Def("gradient_tape/dw", "MatMul", {"x", "y"}, Attr("transpose_a", "b: true")) +
          Def("clipped", "Tanh", {"gradient_tape/dw"}) +
          Def("step", "ResourceApplyMomentum", {"w", "m", "rate", "clipped", "rate"}) +
