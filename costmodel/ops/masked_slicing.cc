@@ -119,7 +119,8 @@ template <Selection (*select)(const NodeView&)>
 Work SelectionWork(const NodeView& node) {
   const Intervals intervals = select(node).intervals;
   int64_t run = 1;
-  for (size_t axis = intervals.size(); axis-- > 0 && intervals[axis].step == 1;) {
+  for (size_t axis = intervals.size(); axis-- > 0;) {
+    if (intervals[axis].step != 1) break;
     run *= intervals[axis].count.size();
     if (intervals[axis].count != node.shape(kX)[axis]) break;
   }

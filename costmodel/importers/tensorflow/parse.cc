@@ -30,9 +30,9 @@ class BinaryParser {
     if (bytes.size() <= kMaxOtherBytes) return MergeWhole(bytes, message);
     const pb::Reflection& reflection = *message.GetReflection();
     for (std::string_view rest = bytes; !rest.empty();) {
-      const char* start = rest.data();
+      std::string_view encoded = rest;
       const Field field(rest);
-      const std::string_view encoded(start, rest.data());
+      encoded.remove_suffix(rest.size());
       const pb::FieldDescriptor* known =
           message.GetDescriptor()->FindFieldByNumber(static_cast<int>(field.number()));
       if (known != nullptr && known->message_type() != nullptr) {
@@ -42,7 +42,7 @@ class BinaryParser {
                  !IsWeight(message, bytes.size())) {
         MergeWhole(encoded, message);
       }
-      pages_.Pass(rest.data());
+      pages_.Pass(encoded.data() + encoded.size());
     }
   }
 
