@@ -16,6 +16,7 @@ include(cmake/targets.cmake)
 
 find_package(absl REQUIRED)
 find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
 find_package(Protobuf REQUIRED)
 find_package(gRPC REQUIRED)
 include(cmake/static.cmake)

@@ -1,1 +1,1 @@
-graphcost_library(base absl::status absl::statusor fmt::fmt)
+graphcost_library(base absl::status absl::statusor fmt::fmt nlohmann_json::nlohmann_json)

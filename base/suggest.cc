@@ -11,7 +11,7 @@
 namespace graphcost {
 namespace {
 
-constexpr size_t kMostNamesListed = 16;
+constexpr size_t kMostNamesListed = 20;
 constexpr size_t kLongestNameCompared = 256;
 
 bool SameLetter(unsigned char a, unsigned char b) { return std::tolower(a) == std::tolower(b); }

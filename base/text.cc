@@ -67,6 +67,10 @@ std::string Escaped(std::string_view text, const Keep& keep) {
 
 }  // namespace
 
+std::string_view WithoutByteOrderMark(std::string_view text) {
+  return text.starts_with("\xEF\xBB\xBF") ? text.substr(3) : text;
+}
+
 bool IsUtf8(std::string_view text) {
   unsigned char bits = 0;
   for (const char byte : text) bits |= byte;

@@ -6,6 +6,9 @@
 
 namespace graphcost {
 
+// Editors on Windows start a UTF-8 file with one.
+std::string_view WithoutByteOrderMark(std::string_view text);
+
 // Messages and JSON hold only UTF-8, and files and their names may hold any bytes.
 bool IsUtf8(std::string_view text);
 // Invalid bytes become escapes such as \xff.

@@ -53,6 +53,13 @@ class Client {
                                          v1::CompareRequest request) const {
     return AskAbout<v1::Comparison>(graph, request);
   }
+  absl::StatusOr<v1::Optimization> Optimize(const v1::StoredGraph& graph,
+                                            v1::OptimizeRequest request) const {
+    return AskAbout<v1::Optimization>(graph, request);
+  }
+  absl::StatusOr<v1::Support> Check(const v1::StoredGraph& graph, v1::CheckRequest request) const {
+    return AskAbout<v1::Support>(graph, request);
+  }
 
   // Calls whichever unary method takes this request.
   absl::Status Call(const Message& request, Message& reply) const;

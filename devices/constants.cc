@@ -155,9 +155,12 @@ std::span<const Constant<RuntimeProfile>> RuntimeConstants() {
 
       CONSTANT(kFitted, host_view_us, 0, 1e4),
       CONSTANT(kFitted, graph_launch_us, 0, 1e4),
+      CONSTANT(kFitted, engine_launch_us, 0, 1e4),
+      CONSTANT(kFitted, engine_entry_us, 0, 1e4),
       CONSTANT(kFitted, run_overhead_us, 0, 1e6),
       CONSTANT(kFact, reserved_bytes, 0, 1e13),
       CONSTANT(kFact, packs_slices, 0, 1),
+      CONSTANT(kFact, hoists_narrowing_casts, 0, 1),
       CONSTANT(kFitted, product_efficiency, 0.02, 1),
       CONSTANT(kFitted, convolution_efficiency, 0.02, 1),
       CONSTANT(kFitted, attention_efficiency, 0.02, 1),

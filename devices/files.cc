@@ -8,7 +8,9 @@
 #include <vector>
 
 #include "base/error.h"
+#include "base/json_syntax.h"
 #include "base/suggest.h"
+#include "base/text.h"
 #include "devices/catalog.h"
 #include "devices/constants.h"
 #include "devices/names.h"
@@ -19,7 +21,6 @@ namespace {
 namespace pb = google::protobuf;
 
 constexpr uintmax_t kLargestFileBytes = 1 << 20;
-constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
 [[noreturn]] void FailUnknownField(const std::string& key, const pb::Descriptor& type) {
   Require(!FindConstant(DeviceConstants(), key) && !FindConstant(RuntimeConstants(), key),
@@ -77,12 +78,13 @@ void CheckFormatVersion(double version) {
 
 template <typename Message>
 Message ParseProfile(std::string_view json) {
-  if (json.starts_with(kByteOrderMark)) json.remove_prefix(kByteOrderMark.size());
+  json = WithoutByteOrderMark(json);
   Require(json.find('\0') == std::string_view::npos, "it is not UTF-8 text; save it as UTF-8");
   const pb::StringPiece text(json.data(), json.size());
   Message message;
   const auto status = pb::util::JsonStringToMessage(text, &message);
   if (!status.ok()) {
+    RequireJsonSyntax(json);
     Diagnose(text, *Message::descriptor());
     const std::string reason = status.message().ToString();
     Fail("not a valid profile: {:?}", reason);

@@ -225,11 +225,14 @@ struct RuntimeProfile {
   double host_convolution_us = 0;  // and for a convolution.
   double host_view_us = 0;         // Host time of an op that launches nothing.
   double graph_launch_us = 0;      // For each kernel of a replayed CUDA graph.
+  double engine_launch_us = 0;     // Host time to issue one kernel of a TensorRT engine within it.
+  double engine_entry_us = 0;      // Host time to hand over to such an engine.
   double run_overhead_us = 0;      // The fixed cost of a whole run and of waiting for it.
   double reserved_bytes = 0;       // Context and workspaces.
 
   // What its kernels are like. An efficiency is relative to the architecture's best kernels.
   bool packs_slices = false;  // Tensors are stored in slices of four channels, as LiteRT's are.
+  bool hoists_narrowing_casts = true;  // Otherwise only widening casts are reordered.
   double product_efficiency = 1;
   double convolution_efficiency = 1;
   double attention_efficiency = 1;

@@ -57,6 +57,8 @@ const Method& Service::MethodFor(const google::protobuf::Descriptor& request_typ
       Serve<v1::EstimateOpRequest, &Engine::EstimateOp>(kQuick),
       Serve<v1::EstimateGraphRequest, &Engine::EstimateGraph>(kLong),
       Serve<v1::CompareRequest, &Engine::Compare>(kLong),
+      Serve<v1::OptimizeRequest, &Engine::Optimize>(kLong),
+      Serve<v1::CheckRequest, &Engine::Check>(kLong),
       Serve<v1::ListDevicesRequest, ListDevices>(kLong),
       Serve<v1::GetDeviceRequest, GetDevice>(kLong),
       Serve<v1::UploadGraphRequest, UploadGraph>(kLong),

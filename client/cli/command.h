@@ -11,11 +11,13 @@ namespace graphcost::cli {
 // Each has a file in commands/, a line here and a line in main.cc.
 using Action = std::function<void()>;
 
+Action CheckCommand(Flags& flags);
 Action CompareCommand(Flags& flags);
 Action ConvertCommand(Flags& flags);
 Action DevicesCommand(Flags& flags);
 Action EstimateCommand(Flags& flags);
 Action OpCommand(Flags& flags);
+Action OptimizeCommand(Flags& flags);
 
 // For a class whose constructor declares the flags, and whose Run acts on them.
 template <typename Command>

@@ -17,6 +17,8 @@ struct Command {
 constexpr Command kCommands[] = {
     {"estimate", "Predict a model's time and memory on one GPU", EstimateCommand},
     {"op", "Predict one op's time", OpCommand},
+    {"optimize", "Predict what each optimization would save", OptimizeCommand},
+    {"check", "Tell which nodes a runtime refuses, and why", CheckCommand},
     {"compare", "Price a model across GPUs, sizes and precisions", CompareCommand},
     {"devices", "List the GPUs, or show one's profile", DevicesCommand},
     {"convert", "Write a model as a weight-free JSON graph", ConvertCommand},

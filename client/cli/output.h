@@ -15,6 +15,9 @@ void Print(std::string_view text);
 // Readers see the old file or the whole new one, never a part.
 void WriteFile(const std::filesystem::path& path, std::string_view text);
 
+// Refuses an output file that is the model itself.
+void RequireOtherFile(const std::filesystem::path& model, const std::filesystem::path& output);
+
 // Prints a reply as a report, or with --json as JSON.
 class Output {
  public:
@@ -22,6 +25,10 @@ class Output {
   void AddFlags(Flags& flags);
   // --top and --components, for replies that list kernels.
   void AddKernelFlags(Flags& flags);
+  // The flag, named by the command, that asks for every item of a reply.
+  void AddListFlag(Flags& flags, const char* name, const char* help) {
+    flags.Add({name, "", help}, options_.list_all);
+  }
   bool wants_kernels() const { return options_.top != 0; }
 
   template <typename Reply>

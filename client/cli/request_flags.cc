@@ -24,6 +24,18 @@ struct OptionHelp {
 constexpr OptionHelp kOptionHelp[] = {
     {"cuda_graphs", "Replay the run as a CUDA graph"},
     {"overlap", "With --runtime roofline: overlap compute and memory"},
+    {"implicit_batch", "TF-TRT: hide each tensor's first axis from the engines"},
+    {"explicit_precision", "TF-TRT: pin binary layers to f32"},
+    {"deny_ops", "TF-TRT: ops that stay outside engines"},
+    {"min_segment_nodes", "TF-TRT: the fewest nodes that make an engine (default: 3)"},
+    {"max_segments", "TF-TRT: the most engines (default: 20)"},
+    {"sustained_speed", "LiteRT: prefer sustained speed, which on OpenCL fuses thin chains"},
+    {"memory_first", "LiteRT: rank memory above latency, which on OpenCL rules out Winograd"},
+    {"mixed_precision", "LiteRT: store f16 and accumulate in f32"},
+    {"autocast", "Keep weights in f32 and cast them in every run, as torch.autocast does"},
+    {"layout", "nchw, or nhwc for PyTorch's channels_last (default: the file's own)"},
+    {"upload", "Include copying the inputs from the host"},
+    {"timing", "wall, until the result is ready (the default), or kernel, the GPU's time alone"},
 };
 
 struct Assignment {

@@ -3,35 +3,45 @@
 #include <algorithm>
 #include <numeric>
 
-#include "costmodel/analysis/schedule.h"
 #include "costmodel/ops/fusion.h"
 #include "costmodel/ops/node_view.h"
+#include "devices/profile.h"
 
 namespace graphcost {
 
 double Cost::busy_us() const { return std::accumulate(kernel_us.begin(), kernel_us.end(), 0.0); }
 
+double Tally::Add(const Step& step, const KernelTime& time) {
+  cost_.kernel_us[static_cast<size_t>(time.bound)] += step.repeats * time.time_us;
+  cost_.launches += step.repeats;
+  cost_.flops += step.repeats * step.flops();
+  cost_.bytes += step.repeats * step.bytes();
+  if (step.kernel.components.front().macs > 0)
+    cost_.arithmetics |= 1U << static_cast<int>(step.kernel.arithmetic);
+  cost_.activation_bytes = std::max(cost_.activation_bytes, step.activation_bytes);
+  return schedule_.Add(step, time.time_us);
+}
+
+Cost Tally::Finish(const Residue& residue) && {
+  const double finish_us = schedule_.Finish(residue);
+  cost_.launch_us = std::max(finish_us - cost_.busy_us(), 0.0);
+  if (!target_.options.kernel_time_only) cost_.overhead_us = target_.costs.run_overhead_us;
+  if (target_.options.upload)
+    cost_.upload_us = residue.input_bytes / target_.device.host_bytes_per_s * 1e6;
+  cost_.time_us = finish_us + cost_.overhead_us + cost_.upload_us;
+  cost_.weight_bytes = residue.weight_bytes;
+  cost_.activation_bytes = std::max(cost_.activation_bytes, residue.activation_bytes);
+  cost_.reserved_bytes = target_.costs.reserved_bytes;
+  return cost_;
+}
+
 Cost Price(const Graph& graph, const Target& target, KernelObserver observe) {
-  Cost cost{.overhead_us = target.costs.run_overhead_us,
-            .reserved_bytes = target.costs.reserved_bytes};
-  Schedule schedule(target);
-  const Residue residue = Lower(graph, target, [&](const Step& step) {
+  Tally tally(target);
+  const Residue residue = Lowering(graph, target).Run([&](const Step& step) {
     const KernelTime time = TimeStep(step, target);
-    cost.kernel_us[static_cast<size_t>(time.bound)] += step.repeats * time.time_us;
-    cost.launches += step.repeats;
-    cost.flops += step.repeats * step.flops();
-    cost.bytes += step.repeats * step.bytes();
-    if (step.kernel.components.front().macs > 0)
-      cost.arithmetics |= 1U << static_cast<int>(step.kernel.arithmetic);
-    cost.activation_bytes = std::max(cost.activation_bytes, step.activation_bytes);
-    observe(step, time, schedule.Add(step, time.time_us));
+    observe(step, time, tally.Add(step, time));
   });
-  const double finish_us = schedule.Finish(residue);
-  cost.time_us = finish_us + cost.overhead_us;
-  cost.launch_us = std::max(finish_us - cost.busy_us(), 0.0);
-  cost.weight_bytes = residue.weight_bytes;
-  cost.activation_bytes = std::max(cost.activation_bytes, residue.activation_bytes);
-  return cost;
+  return std::move(tally).Finish(residue);
 }
 
 Counts Count(const Graph& graph) {

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "absl/functional/function_ref.h"
+#include "costmodel/analysis/schedule.h"
 #include "costmodel/runtimes/lower.h"
 
 namespace graphcost {
@@ -14,6 +15,7 @@ struct Cost {
   std::array<double, static_cast<size_t>(Bound::kLink) + 1> kernel_us{};  // By what bounds them.
   double launch_us = 0;  // The GPU waits for the host.
   double overhead_us = 0;
+  double upload_us = 0;
 
   double launches = 0;
   double flops = 0;
@@ -35,6 +37,22 @@ using KernelObserver =
 Cost Price(
     const Graph& graph, const Target& target,
     KernelObserver observe = [](const Step&, const KernelTime&, double) {});
+
+// Adds up the kernels of one run as they are lowered. Calibration keeps a run's steps, and tallies
+// them again for each set of constants.
+class Tally {
+ public:
+  explicit Tally(const Target& target) : target_(target), schedule_(target) {}
+
+  // Returns when the step starts.
+  double Add(const Step& step, const KernelTime& time);
+  Cost Finish(const Residue& residue) &&;
+
+ private:
+  const Target& target_;
+  Schedule schedule_;
+  Cost cost_;
+};
 
 // What a graph states, whatever runs it.
 struct Counts {

@@ -2,29 +2,42 @@
 
 #include <algorithm>
 
+#include "costmodel/timing/timing.h"
+
 namespace graphcost {
 
-Schedule::Schedule(const Target& target)
-    : launch_us_(target.options.cuda_graphs ? target.costs.graph_launch_us
-                                            : target.costs.host_launch_us),
-      view_us_(target.options.cuda_graphs ? 0 : target.costs.host_view_us) {}
+double Schedule::LaunchUs(const Step& step) const {
+  if (queued_) return 0;
+  if (replayed_) return costs_.graph_launch_us;
+  if (step.segment >= 0) return costs_.engine_launch_us;
+  return HostLaunchUs(step.kernel, costs_);
+}
+
+double Schedule::EntryUs(const Step& step) const {
+  return step.enters_engine && !replayed_ && !queued_ ? step.repeats * costs_.engine_entry_us : 0;
+}
+
+double Schedule::ViewsUs(double views) const {
+  return replayed_ || queued_ ? 0 : views * costs_.host_view_us;
+}
 
 double Schedule::Add(const Step& step, double time_us) {
-  host_us_ += step.views * view_us_;
-  const double start_us = std::max(gpu_us_, host_us_ + launch_us_);
+  const double launch_us = LaunchUs(step);
+  host_us_ += ViewsUs(step.views) + EntryUs(step);
+  const double start_us = std::max(gpu_us_, host_us_ + launch_us);
   const double later_launches = step.repeats - 1;
   if (step.host_waits) {
-    gpu_us_ = start_us + time_us + later_launches * (launch_us_ + time_us);
+    gpu_us_ = start_us + time_us + later_launches * (launch_us + time_us);
     host_us_ = gpu_us_;
   } else {
-    host_us_ += step.repeats * launch_us_;
+    host_us_ += step.repeats * launch_us;
     gpu_us_ = std::max(start_us + later_launches * time_us, host_us_) + time_us;
   }
   return start_us;
 }
 
 double Schedule::Finish(const Residue& residue) const {
-  return std::max(gpu_us_, host_us_ + residue.views * view_us_);
+  return std::max(gpu_us_, host_us_ + ViewsUs(residue.views));
 }
 
 }  // namespace graphcost

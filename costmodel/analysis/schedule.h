@@ -8,7 +8,14 @@ namespace graphcost {
 // the slower of the two keeps the other waiting.
 class Schedule {
  public:
-  explicit Schedule(const Target& target);
+  explicit Schedule(const Target& target)
+      : costs_(target.costs),
+        replayed_(target.options.cuda_graphs),
+        queued_(target.options.kernel_time_only) {}
+
+  // The host's time for each launch of a step, and for handing over to an engine before it.
+  double LaunchUs(const Step& step) const;
+  double EntryUs(const Step& step) const;
 
   // Queues a step of which one launch takes `time_us`, and returns when it starts.
   double Add(const Step& step, double time_us);
@@ -16,8 +23,11 @@ class Schedule {
   double Finish(const Residue& residue) const;
 
  private:
-  double launch_us_;
-  double view_us_;
+  double ViewsUs(double views) const;
+
+  const RuntimeProfile& costs_;
+  bool replayed_;
+  bool queued_;  // The host is so far ahead that it costs nothing.
   double host_us_ = 0;
   double gpu_us_ = 0;
 };

@@ -85,7 +85,7 @@ class Comparer {
       for (const auto& [name, size] : point.dims)
         (*row.mutable_dims())[std::string(name)] = static_cast<double>(size);
       try {
-        if (!target) target.emplace(catalog_, request, graph_.source_format);
+        if (!target) target.emplace(catalog_, request, &graph_);
         Price(**target, point, row);
       } catch (const Error& error) {
         if (error.code() == Error::Code::kCancelled ||
@@ -100,8 +100,9 @@ class Comparer {
     constexpr int kMostWarnings = 32;
     row.set_runtime(target.costs.id);
     v1::Estimate estimate;
-    WriteEstimate(Prepare(graph_, point, target, cancellation_), target, Detail::kSummary,
-                  cancellation_, estimate);
+    Prepared prepared = Prepare(graph_, point, target, cancellation_);
+    RunDefaultStages(prepared.graph, target, cancellation_);
+    WriteEstimate(prepared, target, Detail::kSummary, cancellation_, estimate);
     WriteRow(estimate, row);
     priced_any_ = true;
     for (const std::string& warning : estimate.warnings()) {

@@ -9,9 +9,10 @@ namespace graphcost {
 absl::Status Engine::EstimateGraph(const Model& model, const v1::EstimateGraphRequest& request,
                                    v1::Estimate& reply, const Cancellation& cancellation) const {
   return Guarded([&] {
-    const ResolvedTarget target(*catalog_, request.target(), model.graph().source_format);
-    const Prepared prepared =
+    const ResolvedTarget target(*catalog_, request.target(), &model.graph());
+    Prepared prepared =
         Prepare(model.graph(), BindingsFrom(request.bindings()), *target, cancellation);
+    RunDefaultStages(prepared.graph, *target, cancellation);
     WriteEstimate(prepared, *target, request.summary_only() ? Detail::kSummary : Detail::kKernels,
                   cancellation, reply);
   });
@@ -25,7 +26,9 @@ absl::Status Engine::EstimateOp(const v1::EstimateOpRequest& request, v1::Estima
                       .params = request.params(),
                       .dtype = target->precision.float_type(),
                       .conv_has_epilogue = target->runtime.storage == Runtime::Storage::kSliced});
-    WriteEstimate(Prepare(graph, {}, *target, {}), *target, Detail::kKernels, {}, reply);
+    Prepared prepared = Prepare(graph, {}, *target, {});
+    RunDefaultStages(prepared.graph, *target, {});
+    WriteEstimate(prepared, *target, Detail::kKernels, {}, reply);
     // An op's first axis is no batch.
     reply.mutable_total()->clear_batch();
     reply.mutable_total()->clear_samples_per_s();

@@ -7,6 +7,7 @@
 #include "costmodel/engine/model.h"
 #include "devices/catalog.h"
 #include "graphcost/v1/estimate.pb.h"
+#include "graphcost/v1/optimize.pb.h"
 
 namespace graphcost {
 
@@ -26,6 +27,11 @@ class Engine {
   // A row that cannot be priced carries its error. The call fails only if none can be.
   absl::Status Compare(const Model& model, const v1::CompareRequest& request, v1::Comparison& reply,
                        const Cancellation& cancellation = {}) const;
+
+  absl::Status Optimize(const Model& model, const v1::OptimizeRequest& request,
+                        v1::Optimization& reply, const Cancellation& cancellation = {}) const;
+  absl::Status Check(const Model& model, const v1::CheckRequest& request, v1::Support& reply,
+                     const Cancellation& cancellation = {}) const;
 
  private:
   std::shared_ptr<const Catalog> catalog_;

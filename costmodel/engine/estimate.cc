@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "costmodel/ops/fusion.h"
+#include "costmodel/ops/node_view.h"
 #include "costmodel/ops/structure.h"
 #include "costmodel/timing/timing.h"
 #include "graphcost/v1/estimate.pb.h"
@@ -31,7 +32,7 @@ void WriteFusion(const Graph& graph, const Step& step, v1::KernelEstimate& out) 
     const Node& member = graph[node.members[i]];
     v1::Component& component = *out.add_components();
     WriteNode(member, KindOf(member), component);
-    component.set_flops(step.repeats * step.kernel.components[i].flops());
+    component.set_flops(step.repeats * member.op->work(NodeView(graph, member)).flops());
     if (i <= kMostMembersNamed)
       joined.append(i > 0 ? "+" : "").append(i < kMostMembersNamed ? KindOf(member) : "...");
   }
@@ -42,11 +43,14 @@ void WriteFusion(const Graph& graph, const Step& step, v1::KernelEstimate& out) 
 void WriteKernel(const Graph& graph, const Step& step, const KernelTime& time, double start_us,
                  v1::KernelEstimate& out) {
   const Node& node = graph[step.node];
-  if (step.is_copy || node.members.empty()) {
-    WriteNode(node, step.is_copy ? "copy" : KindOf(node), out);
+  if (step.kind != Step::Kind::kNode) {
+    WriteNode(node, step.kind == Step::Kind::kCopy ? "copy" : "reformat", out);
+  } else if (node.members.empty()) {
+    WriteNode(node, KindOf(node), out);
   } else {
     WriteFusion(graph, step, out);
   }
+  out.set_segment(step.segment + 1);
   out.set_time_us(step.repeats * time.time_us);
   out.set_flops(step.repeats * step.flops());
   out.set_bytes(step.repeats * step.bytes());
@@ -103,7 +107,8 @@ void WriteTotal(const Prepared& prepared, const Target& target, const Cost& cost
 
 void WriteLimits(const Cost& cost, v1::Estimate& reply) {
   using Part = std::pair<std::string_view, double>;
-  absl::InlinedVector<Part, 8> parts{{"launch", cost.launch_us}, {"overhead", cost.overhead_us}};
+  absl::InlinedVector<Part, 8> parts{
+      {"launch", cost.launch_us}, {"overhead", cost.overhead_us}, {"upload", cost.upload_us}};
   for (size_t bound = 0; bound < cost.kernel_us.size(); ++bound)
     parts.emplace_back(NameOf(static_cast<Bound>(bound)), cost.kernel_us[bound]);
   std::ranges::sort(parts, [](const Part& a, const Part& b) {

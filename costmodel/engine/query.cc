@@ -2,7 +2,10 @@
 
 #include <algorithm>
 
+#include "absl/strings/match.h"
 #include "base/error.h"
+#include "costmodel/graph/optimized.h"
+#include "costmodel/transforms/autocast.h"
 #include "graphcost/v1/estimate.pb.h"
 
 namespace graphcost {
@@ -14,29 +17,82 @@ std::shared_ptr<const DeviceProfile> DeviceOf(const Catalog& catalog, const v1::
   return catalog.Resolve(request.device());
 }
 
+const Optimized* OptimizedOf(const Graph* graph) {
+  return graph != nullptr ? graph->optimized.get() : nullptr;
+}
+
 std::string_view RuntimeId(const v1::Target& request, const DeviceProfile& device,
-                           std::string_view source_format) {
+                           const Graph* graph) {
   if (!request.runtime().empty()) return request.runtime();
-  if (source_format == "tflite" && device.vendor == Vendor::kApple) return "litert-metal";
-  if (source_format == "tensorflow" && device.vendor == Vendor::kNvidia) return "tensorflow";
+  if (OptimizedOf(graph) != nullptr && graph->optimized->device == device.id)
+    return graph->optimized->runtime;
+  if (graph != nullptr && graph->source_format == "tflite" && device.vendor == Vendor::kApple)
+    return "litert-metal";
   return device.default_runtime;
 }
 
+// Empty text means the first of two choices.
+bool IsSecondOf(std::string_view option, const std::string& text,
+                std::array<const char*, 2> choices) {
+  if (absl::EqualsIgnoreCase(text, choices[1])) return true;
+  Require(text.empty() || absl::EqualsIgnoreCase(text, choices[0]), "{} '{}' is neither {} nor {}",
+          option, text, choices[0], choices[1]);
+  return false;
+}
+
 RuntimeOptions OptionsFrom(const v1::RuntimeOptions& request) {
-  return {.cuda_graphs = request.cuda_graphs(), .overlap = request.overlap()};
+  RuntimeOptions options{
+      .cuda_graphs = request.cuda_graphs(),
+      .overlap = request.overlap(),
+      .implicit_batch = request.implicit_batch(),
+      .explicit_precision = request.explicit_precision(),
+      .deny_ops = {request.deny_ops().begin(), request.deny_ops().end()},
+      .sustained_speed = request.sustained_speed(),
+      .memory_first = request.memory_first(),
+      .mixed_precision = request.mixed_precision(),
+      .autocast = request.autocast(),
+      .channels_last = IsSecondOf("layout", request.layout(), {"nchw", "nhwc"}),
+      .upload = request.upload(),
+      .kernel_time_only = IsSecondOf("timing", request.timing(), {"wall", "kernel"})};
+  if (request.has_min_segment_nodes()) options.min_segment_nodes = request.min_segment_nodes();
+  if (request.has_max_segments()) options.max_segments = request.max_segments();
+  Require(options.min_segment_nodes > 0 && options.max_segments > 0,
+          "the limits on segments must be at least 1");
+  Require(options.deny_ops.size() <= 1000, "the deny list has {} ops; the limit is 1000",
+          options.deny_ops.size());
+  return options;
 }
 
 Target TargetFrom(const v1::Target& request, const DeviceProfile& device,
-                  const RuntimeProfile& costs) {
+                  const RuntimeProfile& costs, const Graph* graph) {
   const Runtime& runtime = RuntimeOf(costs);
   Require(!request.options().cuda_graphs() || device.vendor == Vendor::kNvidia,
           "CUDA graphs need an NVIDIA GPU, and {} is none", device.id);
+  const std::string_view default_dtype =
+      OptimizedOf(graph) != nullptr ? graph->optimized->dtype : runtime.default_dtype;
   return {.device = device,
           .runtime = runtime,
           .costs = costs,
-          .precision =
-              Precision::Parse(request.dtype().empty() ? runtime.default_dtype : request.dtype()),
+          .precision = Precision::Parse(request.dtype().empty() ? default_dtype : request.dtype()),
           .options = OptionsFrom(request.options())};
+}
+
+// An optimized graph has its types already, and remembers what the original's query found.
+void Restore(const Optimized& optimized, const Target& target, Prepared& prepared) {
+  Require(
+      target.precision.name() == optimized.dtype,
+      "the graph was optimized in {}, and cannot be priced in {}; start from the original model",
+      optimized.dtype, target.precision.name());
+  prepared.dtype = target.precision.name();
+  prepared.counts = {.macs = optimized.macs, .parameters = optimized.parameters};
+  for (const auto& [name, size] : optimized.dims) prepared.dims.push_back({name, size});
+  std::vector<std::string> warnings = optimized.warnings;
+  if (optimized.device != target.device.id || optimized.runtime != target.costs.id) {
+    warnings.push_back(fmt::format("the graph was optimized for {} on {}, and keeps those rewrites",
+                                   optimized.runtime, optimized.device));
+  }
+  prepared.findings = {.warnings = std::move(warnings),
+                       .inaccurate = optimized.inaccurate || prepared.findings.inaccurate};
 }
 
 std::vector<NamedSizes> ListsFrom(const google::protobuf::Map<std::string, v1::Sizes>& request) {
@@ -50,10 +106,10 @@ std::vector<NamedSizes> ListsFrom(const google::protobuf::Map<std::string, v1::S
 }  // namespace
 
 ResolvedTarget::ResolvedTarget(const Catalog& catalog, const v1::Target& request,
-                               std::string_view source_format)
+                               const Graph* graph)
     : device_(DeviceOf(catalog, request)),
-      costs_(catalog.Runtime(RuntimeId(request, *device_, source_format), *device_)),
-      target_(TargetFrom(request, *device_, *costs_)) {}
+      costs_(catalog.Runtime(RuntimeId(request, *device_, graph), *device_)),
+      target_(TargetFrom(request, *device_, *costs_, graph)) {}
 
 Bindings BindingsFrom(const v1::Bindings& request) {
   Bindings bindings{.shapes = ListsFrom(request.shapes()), .values = ListsFrom(request.values())};
@@ -67,12 +123,25 @@ Prepared Prepare(const Graph& source, const Bindings& bindings, const Target& ta
   cancellation.Check();
   Prepared prepared{InContext([&] { return source.name.empty() ? "the graph" : source.name; },
                               [&] { return Bind(source, bindings, cancellation); })};
+  if (source.optimized) {
+    Restore(*source.optimized, target, prepared);
+    return prepared;
+  }
   // The classic model flags an unknown dimension. Elsewhere 1 is a size like any other.
   prepared.findings.inaccurate |= prepared.assumed_dims && target.runtime.roofline;
   prepared.counts = Count(prepared.graph);
   prepared.dtype =
       target.precision.dtype ? target.precision.name() : NameOf(MainFloatType(prepared.graph));
-  ApplyPrecision(prepared.graph, target.precision);
+  if (target.options.autocast) {
+    const DType low = target.precision.dtype.value_or(DType::kF32);
+    Require(low == DType::kF16 || low == DType::kBF16, "autocast needs --dtype f16 or bf16");
+    ApplyPrecision(prepared.graph, {.dtype = DType::kF32});
+    ApplyAutocast(prepared.graph, low);
+  } else {
+    ApplyPrecision(prepared.graph, target.precision);
+  }
+  if (target.runtime.storage == Runtime::Storage::kSliced)
+    RunQuantizedInFloat(prepared.graph, target.precision.float_type());
   return prepared;
 }
 

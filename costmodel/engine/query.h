@@ -19,9 +19,8 @@ class Target;
 // A request's target, with its names looked up and its defaults filled in.
 class ResolvedTarget {
  public:
-  // The default runtime depends on the device, and on the kind of file that `source_format` names.
-  ResolvedTarget(const Catalog& catalog, const v1::Target& request,
-                 std::string_view source_format = "");
+  // The defaults depend on the device, and on the graph if there is one.
+  ResolvedTarget(const Catalog& catalog, const v1::Target& request, const Graph* graph = nullptr);
 
   const Target& operator*() const { return target_; }
   const Target* operator->() const { return &target_; }

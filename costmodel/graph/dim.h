@@ -77,4 +77,6 @@ inline Dim Max(Dim a, Dim b) { return {a < b ? b : a, EitherDynamic(a, b)}; }
 }  // namespace graphcost
 
 template <>
-struct fmt::formatter<graphcost::Dim> : fmt::formatter<long long> {};
+struct fmt::formatter<graphcost::Dim> : fmt::formatter<long long> {
+  format_context::iterator format(graphcost::Dim dim, format_context& context) const;
+};

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/types/span.h"
 #include "costmodel/graph/arena.h"
 #include "costmodel/graph/attributes.h"
@@ -15,6 +17,8 @@
 namespace graphcost {
 
 inline constexpr size_t kMaxNodes = 16'000'000;
+
+struct Optimized;  // optimized.h
 
 // A node to add. The graph copies the lists. `origin.names` must already be in its arena.
 struct NodeSpec {
@@ -38,7 +42,7 @@ class Graph {
 
   class NodeRange;
   class UseRange;
-  struct Checkpoint {
+  struct Size {
     size_t tensors;
     size_t nodes;
   };
@@ -49,6 +53,8 @@ class Graph {
 
   // An empty graph that may point to this one's names, shapes, values and attributes.
   Graph Derive() const;
+  // Lets what points into `other` stay valid for as long as this graph lives.
+  void KeepAlive(const Graph& other);
 
   const Tensor& operator[](TensorId id) const { return tensors_[id]; }
   const Node& operator[](NodeId id) const { return nodes_[id]; }
@@ -65,6 +71,7 @@ class Graph {
 
   // In execution order. The loop may insert, remove or fuse any node, and move any but the current.
   NodeRange nodes(BlockId block = kMain) const;
+  NodeRange NodesFrom(NodeId first) const;
   // Control edges included. The loop must not edit them.
   UseRange uses(TensorId id) const;
   // The node that reads `id`, if that reading is the only one and `id` is not an output.
@@ -86,7 +93,11 @@ class Graph {
   TensorId AddConstant(DType dtype, absl::Span<const Dim> dims, absl::Span<const Scalar> value);
   TensorId AddInts(absl::Span<const Dim> values);  // A list of i64.
   // For the fields that the graph does not keep.
-  Tensor& Edit(TensorId id) { return tensors_[id]; }
+  Tensor& Edit(TensorId id) {
+    if (journal_ != nullptr) [[unlikely]]
+      Record(id);
+    return tensors_[id];
+  }
 
   BlockId AddBlock() { return blocks_.Add({}); }
   void AddInput(TensorId id, BlockId block = kMain) { blocks_[block].inputs.push_back(id); }
@@ -96,16 +107,14 @@ class Graph {
   // The node becomes the producer of its outputs, so it can take over those of a removed node.
   NodeId Append(const NodeSpec& spec, BlockId block = kMain);
   NodeId InsertBefore(NodeId next, const NodeSpec& spec);
-  NodeId InsertAfter(NodeId previous, const NodeSpec& spec);
   void MoveBefore(NodeId id, NodeId next);
+  void MoveToEnd(NodeId id);
   // With its bodies. Its outputs keep their readers, for a new producer to take over.
   void Remove(NodeId id);
 
   void SetInput(NodeId id, size_t slot, TensorId input);
-  void SetAttributes(NodeId id, const Attributes* attributes) {
-    nodes_[id].attributes = attributes;
-  }
-  Origin& EditOrigin(NodeId id) { return nodes_[id].origin; }
+  void SetAttributes(NodeId id, const Attributes* attributes) { Edit(id).attributes = attributes; }
+  Origin& EditOrigin(NodeId id) { return Edit(id).origin; }
   // Moves every reading, control edge and export of `from` to `to`.
   void ReplaceUses(TensorId from, TensorId to);
 
@@ -114,16 +123,34 @@ class Graph {
   // `spec.outputs`, or if there are none, whatever of theirs is read outside. Members stay
   // readable, but leave the use lists. ops/fusion.h has the function that passes call.
   NodeId Enclose(absl::Span<const NodeId> members, NodeId at, NodeSpec spec);
+  // Puts a fusion's members back in its place.
+  void Dissolve(NodeId fusion);
 
-  // Rollback undoes everything added to the main block since the checkpoint.
-  Checkpoint Mark() const { return {tensors_.size(), nodes_.size()}; }
-  void Rollback(Checkpoint checkpoint);
+  // Truncate removes all that was appended to the main block since it had that size.
+  Size size() const { return {tensors_.size(), nodes_.size()}; }
+  void Truncate(Size size);
+  // Runs `edit`, which may change nodes and tensors at will but adds no block or output, and undoes
+  // it exactly unless it returns true. Calls do not nest.
+  bool Try(absl::FunctionRef<bool()> edit);
 
   std::string name;
   std::string source_format;
+  std::shared_ptr<const Optimized> optimized;  // Null for a graph as its framework made it.
 
  private:
+  // Every change goes through Edit or Touch, which let Try record what was there.
+  Node& Edit(NodeId id) {
+    if (journal_ != nullptr) [[unlikely]]
+      Record(id);
+    return nodes_[id];
+  }
+  template <typename T>
+  T& Touch(T& field);
+  void Record(TensorId id);
+  void Record(NodeId id);
+
   NodeId Create(const NodeSpec& spec);
+  void Attach(NodeId id);
   void Link(NodeId id, BlockId block, NodeId previous, NodeId next);
   void Unlink(NodeId id);
   void AttachUse(NodeId id, size_t slot);
@@ -136,13 +163,14 @@ class Graph {
   IdMap<BlockId, Block> blocks_;
   std::vector<std::string_view> output_names_;
   int32_t visits_ = 0;
+  std::vector<std::function<void()>>* journal_ = nullptr;
   std::shared_ptr<Arena> arena_;
   std::vector<std::shared_ptr<const Arena>> inherited_arenas_;
 };
 
 class Graph::NodeRange {
  public:
-  NodeRange(const Graph& graph, BlockId block) : graph_(&graph), current_(graph[block].first) {}
+  NodeRange(const Graph& graph, NodeId first) : graph_(&graph), current_(first) {}
 
   NodeRange begin() const { return *this; }
   std::default_sentinel_t end() const { return {}; }
@@ -174,7 +202,8 @@ class Graph::UseRange {
   const Use* current_;
 };
 
-inline Graph::NodeRange Graph::nodes(BlockId block) const { return {*this, block}; }
+inline Graph::NodeRange Graph::nodes(BlockId block) const { return {*this, blocks_[block].first}; }
+inline Graph::NodeRange Graph::NodesFrom(NodeId first) const { return {*this, first}; }
 inline Graph::UseRange Graph::uses(TensorId id) const { return UseRange(tensors_[id].first_use); }
 
 }  // namespace graphcost

@@ -71,3 +71,8 @@ fmt::format_context::iterator fmt::formatter<graphcost::Shape>::format(
     const graphcost::Shape& shape, format_context& context) const {
   return fmt::format_to(context.out(), "{}", shape.ToDims());
 }
+
+fmt::format_context::iterator fmt::formatter<graphcost::Dim>::format(
+    graphcost::Dim dim, format_context& context) const {
+  return fmt::format_to(context.out(), "{}", dim.size());
+}

@@ -5,6 +5,7 @@
 
 #include "absl/strings/ascii.h"
 #include "base/error.h"
+#include "base/text.h"
 #include "costmodel/importers/common/wire.h"
 #include "costmodel/importers/json/graph_json.h"
 

@@ -1,6 +1,7 @@
 #include "costmodel/importers/import.h"
 
 #include "base/error.h"
+#include "base/text.h"
 #include "costmodel/graph/order.h"
 #include "costmodel/importers/format.h"
 #include "costmodel/importers/json/graph_json.h"

@@ -1,6 +1,7 @@
 #include "costmodel/ops/convolution.h"
 
 #include "costmodel/ops/common.h"
+#include "costmodel/ops/product.h"
 #include "costmodel/ops/unary.h"
 
 namespace graphcost::ops {
@@ -196,6 +197,26 @@ Work CausalWork(const NodeView& node) {
           .special_ops = results * activation.special};
 }
 
+// A 1x1 convolution of a 1x1 image, which runs as a product.
+void InferFullyConnected(Inference& node) {
+  InferConv(node);
+  const auto& attributes = node.attributes<ConvAttributes>();
+  const Filter filter(node.shape(1).dims(), attributes.filter_layout);
+  const Image image(node.shape(0), attributes.layout);
+  Require(Product(filter.spatial) == 1 && Product(image.spatial) == 1 &&
+              filter.inputs == image.channels,
+          "its image and filter must be 1x1, in one group");
+}
+
+Work FullyConnectedWork(const NodeView& node) {
+  const Filter filter(node.shape(1).dims(), node.attributes<ConvAttributes>().filter_layout);
+  return ProductWork({.m = node.shape(0)[0],
+                      .n = filter.outputs,
+                      .k = filter.inputs,
+                      .transpose_b = true,
+                      .bias = node.has(kBias)});
+}
+
 constexpr Op Convolution(std::string_view name, Signature signature, void (*infer)(Inference&),
                          Work (*work)(const NodeView&)) {
   return {.name = name,
@@ -208,6 +229,7 @@ constexpr Op Convolution(std::string_view name, Signature signature, void (*infe
 
 constexpr Op kOps[] = {
     Convolution("conv", "x w bias? y_zero_point?:aux quantization?...:aux", InferConv, ForwardWork),
+    Convolution("fully_connected", "x w bias?", InferFullyConnected, FullyConnectedWork),
     Convolution("conv_transpose", "x w bias? result_shape?:host", InferConvTranspose,
                 TransposedWork),
     Convolution("conv_filter_gradient", "x gradient filter_shape:host", InferFilterGradient,
@@ -259,6 +281,7 @@ Filter::Filter(absl::Span<const Dim> dims, FilterLayout layout) {
 constinit const Op& kConv = Named(kOps, "conv");
 constinit const Op& kConvFilterGradient = Named(kOps, "conv_filter_gradient");
 constinit const Op& kConvTranspose = Named(kOps, "conv_transpose");
+constinit const Op& kFullyConnected = Named(kOps, "fully_connected");
 
 std::span<const Op> ConvolutionOps() { return kOps; }
 

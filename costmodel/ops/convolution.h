@@ -42,6 +42,7 @@ struct Filter {
 extern const Op& kConv;
 extern const Op& kConvFilterGradient;
 extern const Op& kConvTranspose;
+extern const Op& kFullyConnected;
 
 std::span<const Op> ConvolutionOps();
 

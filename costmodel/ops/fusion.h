@@ -13,6 +13,9 @@ struct FusionAttributes {
   void Describe(Fields& field) { field("kind", kind); }
 };
 
+// The kind of a fusion of two products and the softmax between them, which runs as attention does.
+inline constexpr std::string_view kAttentionFusion = "attention";
+
 // One kernel that does the work of its members and keeps their intermediates on chip.
 extern const Op& kFusion;
 

@@ -1,6 +1,7 @@
 #include "costmodel/ops/registry.h"
 
 #include <algorithm>
+#include <ranges>
 #include <vector>
 
 #include "base/error.h"
@@ -34,6 +35,7 @@
 #include "costmodel/ops/structure.h"
 #include "costmodel/ops/unary.h"
 #include "costmodel/ops/updates.h"
+#include "costmodel/ops/winograd.h"
 
 namespace graphcost::ops {
 namespace {
@@ -69,6 +71,7 @@ constexpr std::span<const Op> (*kFamilies[])() = {
     StructureOps,
     UnaryOps,
     UpdateOps,
+    WinogradOps,
 };
 // clang-format on
 
@@ -89,6 +92,13 @@ std::span<const Op* const> All() {
 const Op* Find(std::string_view name) {
   const auto found = std::ranges::lower_bound(All(), name, {}, &Op::name);
   return found != All().end() && (*found)->name == name ? *found : nullptr;
+}
+
+std::vector<const Op*> GetEach(std::string_view names) {
+  std::vector<const Op*> ops;
+  for (const auto name : std::views::split(names, ' '))
+    ops.push_back(&Get({name.begin(), name.end()}));
+  return ops;
 }
 
 const Op& Get(std::string_view name) {

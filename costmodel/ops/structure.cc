@@ -61,6 +61,11 @@ constexpr Op kOps[] = {
 
 }  // namespace
 
+std::string_view FileOpName(const Node& node) {
+  if (!node.origin.source_op.empty()) return node.origin.source_op;
+  return node.Is(kUnknown) ? std::string_view(node.As<UnknownAttributes>().type) : node.op->name;
+}
+
 size_t BodyCount(const Op& op) {
   if (&op == &kIf || &op == &kWhile) return 2;
   return &op == &kLoop || &op == &kScanLoop || &op == &kSequenceMap ? 1 : 0;

@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "costmodel/graph/node.h"
 #include "costmodel/ops/op.h"
 
 namespace graphcost::ops {
@@ -31,10 +32,17 @@ struct SequenceAttributes {
 };
 
 struct UnknownAttributes {
-  std::string type;  // The op's name in its file.
+  std::string type;   // The op's name in its file.
+  std::string cause;  // For a known op: why its results' shapes could not be inferred.
 
-  void Describe(Fields& field) { field("type", type); }
+  void Describe(Fields& field) {
+    field("type", type);
+    field("cause", cause);
+  }
 };
+
+// What its file calls a node's op, or else what the graph does.
+std::string_view FileOpName(const Node& node);
 
 // How many bodies a node of this op has.
 size_t BodyCount(const Op& op);

@@ -92,6 +92,7 @@ constexpr Op kOps[] = {
     Unary("asinh", {12, 2}),
     Unary("acosh", {12, 2}),
     Unary("atanh", {12, 2}),
+    Unary("fake_quantize", {5}),
     Predicate("is_nan"),
     Predicate("is_inf"),
     Predicate("is_finite"),

@@ -1,1 +1,1 @@
-graphcost_library(runtimes graphcost::timing graphcost::transforms absl::function_ref)
+graphcost_library(runtimes graphcost::stages graphcost::timing absl::function_ref)

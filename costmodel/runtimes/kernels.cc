@@ -2,10 +2,37 @@
 
 #include <algorithm>
 
+#include "costmodel/ops/fusion.h"
 #include "costmodel/ops/traffic.h"
 #include "costmodel/ops/window.h"
 
 namespace graphcost {
+
+namespace {
+
+bool IsAttention(const Node& node) {
+  return node.Is(ops::kFusion) && node.As<ops::FusionAttributes>().kind == ops::kAttentionFusion;
+}
+
+// The members' arithmetic stays the same, but it is scheduled as one attention kernel's.
+void CollapseToAttention(Kernel& kernel) {
+  const auto* scores = std::get_if<form::Product>(&kernel.components.front().form);
+  const auto* values = std::get_if<form::Product>(&kernel.components.back().form);
+  if (scores == nullptr || values == nullptr) return;
+  Work whole{.form = form::Attention{.batch = scores->batch,
+                                     .queries = scores->m,
+                                     .keys = scores->n,
+                                     .key_width = scores->k,
+                                     .value_width = values->n}};
+  for (const Work& part : kernel.components) {
+    whole.macs += part.macs;
+    whole.vector_ops += part.vector_ops;
+    whole.special_ops += part.special_ops;
+  }
+  kernel.components = {whole};
+}
+
+}  // namespace
 
 Arithmetic ArithmeticOf(DType dtype, const Precision& precision) {
   if (dtype == DType::kF64 || dtype == DType::kC128) return Arithmetic::kF64;
@@ -15,8 +42,8 @@ Arithmetic ArithmeticOf(DType dtype, const Precision& precision) {
   return dtype == DType::kF32 && precision.tf32 ? Arithmetic::kTF32 : Arithmetic::kF32;
 }
 
-void KernelBuilder::Describe(std::span<const NodeId> components, std::span<const TensorId> outputs,
-                             Kernel& kernel) {
+void KernelBuilder::Describe(NodeId whole, Kernel& kernel) {
+  const std::span<const NodeId> components = ops::Components(graph_, whole);
   readings_.clear();
   const Node* main = nullptr;  // The first that contracts, or else the first.
   for (const NodeId id : components) {
@@ -27,7 +54,8 @@ void KernelBuilder::Describe(std::span<const NodeId> components, std::span<const
       main = &node;
   }
   AddTraffic(components, kernel);
-  for (const TensorId output : outputs) {
+  if (IsAttention(graph_[whole])) CollapseToAttention(kernel);
+  for (const TensorId output : graph_[whole].outputs) {
     if (!output) continue;
     const Node& producer = graph_[components.back()];
     const bool in_place = output == producer.output() && producer.op->Has(trait::kUpdatesInPlace);
@@ -43,6 +71,11 @@ void KernelBuilder::Describe(std::span<const NodeId> components, std::span<const
       contracts || BitsOf(kernel.storage) > 8
           ? ArithmeticOf(kernel.storage, contracts ? target_.precision : Precision())
           : Arithmetic::kF32;
+  if (contracts && kernel.arithmetic == Arithmetic::kF16 && target_.options.mixed_precision)
+    kernel.arithmetic = Arithmetic::kF32;
+  // LiteRT's kernels are timed inside their networks.
+  kernel.alone = !graph_[whole].previous && !graph_[whole].next &&
+                 storage_.kind() != Runtime::Storage::kSliced;
   const ops::WindowAttributes* window = ops::WindowOf(*main);
   kernel.channels_last = storage_.kind() == Runtime::Storage::kSliced ||
                          (window != nullptr && window->layout != ops::ImageLayout::kNchw);

@@ -10,16 +10,14 @@ namespace graphcost {
 // The arithmetic that operands of this type get.
 Arithmetic ArithmeticOf(DType dtype, const Precision& precision);
 
-// Describes the kernel that computes a group of nodes. Its work is the sum of theirs, and its bytes
-// are those that cross the group's boundary. A plain node is a group of one.
+// Describes the kernel that computes a node. A fusion's work is the sum of its members', and its
+// bytes are those of its own operands and results.
 class KernelBuilder {
  public:
   KernelBuilder(const Graph& graph, const Target& target, const Storage& storage)
       : graph_(graph), target_(target), storage_(storage) {}
 
-  // `components` are in execution order and hold no fusion.
-  void Describe(std::span<const NodeId> components, std::span<const TensorId> outputs,
-                Kernel& kernel);
+  void Describe(NodeId id, Kernel& kernel);
 
  private:
   struct Reading {

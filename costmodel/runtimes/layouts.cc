@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "costmodel/ops/attention.h"
 #include "costmodel/ops/common.h"
 #include "costmodel/ops/product.h"
 #include "costmodel/ops/slicing.h"
@@ -25,6 +24,7 @@ class Chooser {
   Chooser(const Graph& graph, const Node& node, const Storage& storage, Kernel& kernel)
       : graph_(graph),
         node_(node),
+        head_(node.members.empty() ? node : graph[node.members.front()]),
         storage_(storage),
         kernel_(kernel),
         result_(graph[node.output()].shape) {}
@@ -32,13 +32,15 @@ class Chooser {
   LayoutChoice Choose() && {
     const Form& form = kernel_.components.front().form;
     const auto* reduction = std::get_if<form::Reduction>(&form);
-    if (node_.Is(ops::kMatMul)) {
+    if (head_.Is(ops::kMatMul) && std::holds_alternative<form::Product>(form) &&
+        head_.input(0) != head_.input(1)) {
       Product();
-    } else if (node_.Is(ops::kAttention)) {
+    } else if (std::holds_alternative<form::Attention>(form)) {
       Attention();
-    } else if (const ops::WindowAttributes* window = ops::WindowOf(node_)) {
+    } else if (const ops::WindowAttributes* window = ops::WindowOf(head_)) {
       Image(*window);
-    } else if (std::holds_alternative<form::Elementwise>(form) || !node_.members.empty()) {
+    } else if (std::holds_alternative<form::Elementwise>(form) || !node_.members.empty() ||
+               head_.Is(ops::kMatMul)) {
       FollowOperands();
     } else if (reduction != nullptr && reduction->kind != form::Reduction::Kind::kReduce) {
       Copy(0);
@@ -76,23 +78,23 @@ class Chooser {
   // Fused attention needs only each head's width to be contiguous, and writes heads inside
   // positions.
   void Attention() {
-    for (const size_t slot : {0, 1, 2}) {
+    for (size_t slot = 0; slot < 3 && node_.members.empty(); ++slot) {
       if (!dense(slot) && strides(slot).back() != 1) Copy(slot);
     }
     if (result_.rank() == 4) choice_.result_strides = StridesInOrder(result_, {0, 2, 1, 3});
   }
 
-  // An image is row-major or has its channels innermost, and the result is like it.
+  // An image is row-major or has its channels innermost. The result is like it, or like the filter.
   void Image(const ops::WindowAttributes& window) {
-    Copy(1);
     const int rank = shape(0).rank();
-    if (dense(0) || window.layout != ops::ImageLayout::kNchw || result_.rank() != rank)
-      return Copy(0);
+    if (window.layout != ops::ImageLayout::kNchw || result_.rank() != rank) return Copy(0);
+    const bool by_filter = storage_.channels_last() && head_.op->Has(trait::kContracts);
+    if (!by_filter && (dense(0) || strides(0)[1] != 1 || shape(0)[1] == 1)) return Copy(0);
     Ints channels_last{0};
     for (int axis = 2; axis < rank; ++axis) channels_last.push_back(axis);
     channels_last.push_back(1);
-    if (strides(0)[1] != 1 || shape(0)[1] == 1) return Copy(0);
-    if (!SameLayout(shape(0), strides(0), StridesInOrder(shape(0), channels_last))) Copy(0);
+    if (!SameLayout(shape(0), strides(0), StridesInOrder(shape(0), channels_last)))
+      choice_.copied_operands |= 1;
     kernel_.channels_last = true;
     choice_.result_strides = StridesInOrder(result_, channels_last);
   }
@@ -126,6 +128,7 @@ class Chooser {
 
   const Graph& graph_;
   const Node& node_;
+  const Node& head_;  // Its first operands are the node's too.
   const Storage& storage_;
   Kernel& kernel_;
   const Shape& result_;
@@ -155,9 +158,12 @@ bool IsView(const Graph& graph, const Node& node, const Storage& storage, Ints& 
 LayoutChoice ChooseLayouts(const Graph& graph, const Node& node, const Storage& storage,
                            Kernel& kernel) {
   const auto strided = [&](TensorId input) { return input && !storage.dense(input); };
-  if (storage.kind() != Runtime::Storage::kStrided ||
-      (!node.Is(ops::kAttention) && std::ranges::none_of(node.inputs, strided)))
-    return {};
+  if (storage.kind() != Runtime::Storage::kStrided) return {};
+  const Form& form = kernel.components.front().form;
+  const bool picks_its_own =
+      std::holds_alternative<form::Attention>(form) ||
+      (storage.channels_last() && std::holds_alternative<form::Convolution>(form));
+  if (!picks_its_own && std::ranges::none_of(node.inputs, strided)) return {};
   return Chooser(graph, node, storage, kernel).Choose();
 }
 

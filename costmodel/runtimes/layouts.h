@@ -12,8 +12,9 @@ namespace graphcost {
 bool IsView(const Graph& graph, const Node& node, const Storage& storage, Ints& strides);
 
 struct LayoutChoice {
-  uint32_t copied_operands = 0;  // A bit for each operand that must first be made row-major.
-  Ints result_strides;           // Of the first result. Empty for row-major order.
+  uint32_t copied_operands =
+      0;                // A bit for each operand that must first be copied to another layout.
+  Ints result_strides;  // Of the first result. Empty for row-major order.
 };
 
 // Chooses as PyTorch does for operands of which some are strided, and notes in `kernel` what the

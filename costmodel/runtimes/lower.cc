@@ -2,116 +2,30 @@
 
 #include "costmodel/ops/common.h"
 #include "costmodel/ops/fusion.h"
-#include "costmodel/runtimes/kernels.h"
 #include "costmodel/runtimes/layouts.h"
-#include "costmodel/runtimes/storage.h"
 #include "costmodel/runtimes/strides.h"
 #include "costmodel/timing/timing.h"
 
 namespace graphcost {
 namespace {
 
-class Lowering {
- public:
-  Lowering(const Graph& graph, const Target& target, absl::FunctionRef<void(const Step&)> visit)
-      : graph_(graph),
-        storage_(graph, target.runtime.storage),
-        kernels_(graph, target, storage_),
-        visit_(visit) {}
+bool UpdatesInPlace(const Node& node, TensorId output) {
+  return output == node.output() && node.op->Has(trait::kUpdatesInPlace);
+}
 
-  Residue Run() && {
-    for (const NodeId id : graph_.nodes()) {
-      const Node& node = graph_[id];
-      if (Ints strides; IsView(graph_, node, storage_, strides)) {
-        View(node, strides);
-      } else {
-        Launch(id);
-      }
-      for (const TensorId input : node.inputs) {
-        if (input) storage_.Release(input);
-      }
-    }
-    return {.views = views_,
-            .weight_bytes = storage_.weight_bytes(),
-            .activation_bytes = storage_.activation_bytes()};
+// An engine keeps images in formats of its own.
+bool CrossesBoundary(const Graph& graph, TensorId id, NodeId inside) {
+  const Tensor& tensor = graph[id];
+  if (tensor.stored() || tensor.shape.rank() < 4) return false;
+  const auto outside = [&](NodeId other) {
+    return !other || graph[other].origin.segment != graph[inside].origin.segment;
+  };
+  if (tensor.producer != inside) return outside(tensor.producer);
+  for (const Use& use : graph.uses(id)) {
+    if (outside(use.user)) return true;
   }
-
- private:
-  void View(const Node& node, const Ints& strides) {
-    for (const TensorId output : node.outputs) {
-      if (output)
-        storage_.Alias(output, node.inputs.front(),
-                       graph_[output].shape.rank() == std::ssize(strides) ? strides : Ints());
-    }
-    views_ += node.origin.repeats;
-  }
-
-  void Launch(NodeId id) {
-    const Node& node = graph_[id];
-    Step step{.node = id, .repeats = node.origin.repeats};
-    for (const NodeId component : ops::Components(graph_, id))
-      step.host_waits |= graph_[component].op->Has(trait::kDataDependent);
-    kernels_.Describe(ops::Components(graph_, id), node.outputs, step.kernel);
-    const LayoutChoice layouts = ChooseLayouts(graph_, node, storage_, step.kernel);
-    double scratch_bytes = 0;
-    for (size_t slot = 0; (layouts.copied_operands >> slot) != 0; ++slot) {
-      if (((layouts.copied_operands >> slot) & 1) == 0) continue;
-      scratch_bytes += graph_[node.inputs[slot]].bytes();
-      Copy(id, node.inputs[slot], scratch_bytes, step.kernel);
-    }
-    storage_.Tick();
-    for (const TensorId output : node.outputs) {
-      if (output) Store(node, output, layouts.result_strides);
-    }
-    Visit(step, scratch_bytes);
-    for (const TensorId output : node.outputs) {
-      if (output && !UpdatesInPlace(node, output)) storage_.Release(output);
-    }
-  }
-
-  static bool UpdatesInPlace(const Node& node, TensorId output) {
-    return output == node.output() && node.op->Has(trait::kUpdatesInPlace);
-  }
-
-  void Store(const Node& node, TensorId output, const Ints& strides) {
-    if (UpdatesInPlace(node, output)) return storage_.Alias(output, node.inputs.front());
-    storage_.Allocate(output, output == node.output() ? strides : Ints());
-  }
-
-  // Makes `operand` contiguous for `reader`, which then reads the copy.
-  void Copy(NodeId id, TensorId operand, double scratch_bytes, Kernel& reader) {
-    const Tensor& tensor = graph_[operand];
-    const double read_bytes = storage_.bytes(operand);
-    Step step{
-        .node = id,
-        .is_copy = true,
-        .kernel = {.components = {ops::MovementWork(
-                       tensor.elements(), ContiguousRun(tensor.shape, storage_.strides(operand)))},
-                   .storage = tensor.dtype,
-                   .read_bytes = read_bytes,
-                   .written_bytes = tensor.bytes(),
-                   .fresh_bytes = storage_.fresh(operand) ? read_bytes : 0,
-                   .strided = true},
-        .repeats = graph_[id].origin.repeats};
-    Visit(step, scratch_bytes);
-    reader.read_bytes += tensor.bytes() - read_bytes;
-    reader.fresh_bytes = tensor.bytes();
-  }
-
-  void Visit(Step& step, double scratch_bytes) {
-    // Frameworks launch nothing for an empty result.
-    if (step.repeats == 0 || step.kernel.written_bytes == 0) return;
-    step.views = std::exchange(views_, 0);
-    step.activation_bytes = storage_.activation_bytes() + scratch_bytes;
-    visit_(step);
-  }
-
-  const Graph& graph_;
-  Storage storage_;
-  KernelBuilder kernels_;
-  absl::FunctionRef<void(const Step&)> visit_;
-  double views_ = 0;
-};
+  return tensor.exports > 0;
+}
 
 KernelTime RooflineTime(const Step& step, const Target& target) {
   KernelTime time{
@@ -131,9 +45,123 @@ double Step::flops() const {
   return flops;
 }
 
-Residue Lower(const Graph& graph, const Target& target,
-              absl::FunctionRef<void(const Step&)> visit) {
-  return Lowering(graph, target, visit).Run();
+Residue Lowering::Run(Visitor visit) && {
+  for (const NodeId id : graph_.nodes()) Lower(id, visit);
+  double input_bytes = 0;
+  for (const TensorId input : graph_.inputs()) input_bytes += graph_[input].bytes();
+  return {.views = views_,
+          .input_bytes = input_bytes,
+          .weight_bytes = storage_.weight_bytes(),
+          .activation_bytes = storage_.activation_bytes()};
+}
+
+void Lowering::Probe(absl::Span<const NodeId> nodes, Visitor visit) {
+  storage_.Extend();
+  segment_ = -1;
+  for (const NodeId id : nodes) Lower(id, visit);
+  for (const NodeId id : nodes) {
+    for (const std::span<const TensorId> tensors : {graph_[id].inputs, graph_[id].outputs}) {
+      for (const TensorId tensor : tensors) {
+        if (tensor) storage_.Forget(tensor);
+        if (tensor && tensor.index() < reformatted_.size()) reformatted_[tensor] = 0;
+      }
+    }
+  }
+}
+
+void Lowering::Lower(NodeId id, Visitor visit) {
+  const Node& node = graph_[id];
+  if (node.origin.segment >= 0) Reformat(id, node.inputs, visit);
+  if (Ints strides; IsView(graph_, node, storage_, strides)) {
+    View(node, strides);
+  } else {
+    Launch(id, visit);
+  }
+  if (node.origin.segment >= 0) Reformat(id, node.outputs, visit);
+  for (const TensorId input : node.inputs) {
+    if (input) storage_.Release(input);
+  }
+}
+
+void Lowering::View(const Node& node, const Ints& strides) {
+  for (const TensorId output : node.outputs) {
+    if (output)
+      storage_.Alias(output, node.inputs.front(),
+                     graph_[output].shape.rank() == std::ssize(strides) ? strides : Ints());
+  }
+  if (node.origin.segment < 0) views_ += node.origin.repeats;
+}
+
+void Lowering::Launch(NodeId id, Visitor visit) {
+  const Node& node = graph_[id];
+  Step step{.node = id};
+  for (const NodeId component : ops::Components(graph_, id))
+    step.host_waits |= graph_[component].op->Has(trait::kDataDependent);
+  kernels_.Describe(id, step.kernel);
+  const LayoutChoice layouts = ChooseLayouts(graph_, node, storage_, step.kernel);
+  double scratch_bytes = 0;
+  for (size_t slot = 0; (layouts.copied_operands >> slot) != 0; ++slot) {
+    if (((layouts.copied_operands >> slot) & 1) == 0) continue;
+    Step copy = CopyOf(id, node.inputs[slot], Step::Kind::kCopy);
+    scratch_bytes += copy.kernel.written_bytes;
+    Visit(copy, scratch_bytes, visit);
+    step.kernel.read_bytes += copy.kernel.written_bytes - copy.kernel.read_bytes;
+    step.kernel.fresh_bytes = copy.kernel.written_bytes;
+  }
+  storage_.Tick();
+  for (const TensorId output : node.outputs) {
+    if (output) Store(node, output, layouts.result_strides);
+  }
+  Visit(step, scratch_bytes, visit);
+  for (const TensorId output : node.outputs) {
+    if (output && !UpdatesInPlace(node, output)) storage_.Release(output);
+  }
+}
+
+void Lowering::Store(const Node& node, TensorId output, const Ints& strides) {
+  if (UpdatesInPlace(node, output)) return storage_.Alias(output, node.inputs.front());
+  storage_.Allocate(output, output == node.output() ? strides : Ints());
+}
+
+void Lowering::Reformat(NodeId id, std::span<const TensorId> tensors, Visitor visit) {
+  if (reformatted_.size() < graph_.tensor_ids()) reformatted_.resize(graph_.tensor_ids());
+  const int32_t mark = graph_[id].origin.segment + 1;
+  for (const TensorId tensor : tensors) {
+    if (!tensor || !CrossesBoundary(graph_, tensor, id) ||
+        std::exchange(reformatted_[tensor], mark) == mark)
+      continue;
+    Step step = CopyOf(id, tensor, Step::Kind::kReformat);
+    Visit(step, step.kernel.written_bytes, visit);
+  }
+}
+
+Step Lowering::CopyOf(NodeId id, TensorId source, Step::Kind kind) const {
+  const Tensor& tensor = graph_[source];
+  const double read_bytes = storage_.bytes(source);
+  // A row-major tensor is copied only to be transposed.
+  const int64_t run =
+      storage_.dense(source) ? 1 : ContiguousRun(tensor.shape, storage_.strides(source));
+  return {.node = id,
+          .kind = kind,
+          .kernel = {.components = {ops::MovementWork(tensor.elements(), run)},
+                     .storage = tensor.dtype,
+                     .read_bytes = read_bytes,
+                     .written_bytes = tensor.bytes(),
+                     .fresh_bytes = storage_.fresh(source) ? read_bytes : 0,
+                     .strided = kind == Step::Kind::kCopy}};
+}
+
+void Lowering::Visit(Step& step, double scratch_bytes, Visitor visit) {
+  const Origin& origin = graph_[step.node].origin;
+  // Frameworks launch nothing for an empty result.
+  if (origin.repeats == 0 || step.kernel.written_bytes == 0) return;
+  step.repeats = origin.repeats;
+  step.segment = origin.segment;
+  step.enters_engine =
+      std::exchange(segment_, origin.segment) != origin.segment && origin.segment >= 0;
+  step.views = std::exchange(views_, 0);
+  step.activation_bytes = storage_.activation_bytes() + scratch_bytes;
+  visit(step);
 }
 
 KernelTime TimeStep(const Step& step, const Target& target) {

@@ -2,17 +2,27 @@
 
 #include "absl/functional/function_ref.h"
 #include "costmodel/graph/graph.h"
+#include "costmodel/runtimes/kernels.h"
 #include "costmodel/runtimes/runtime.h"
+#include "costmodel/runtimes/storage.h"
 #include "costmodel/timing/kernel.h"
 
 namespace graphcost {
 
 // One kernel of a run, with what the host does around it.
 struct Step {
+  enum class Kind : uint8_t {
+    kNode,
+    kCopy,      // Makes an operand of the node contiguous.
+    kReformat,  // Converts a tensor that enters or leaves the node's engine.
+  };
+
   NodeId node;
-  bool is_copy = false;  // It only makes an operand of `node` contiguous.
+  Kind kind = Kind::kNode;
   Kernel kernel;
   double repeats = 1;
+  int32_t segment = -1;
+  bool enters_engine = false;
   double views = 0;             // Ops since the last kernel that the host ran without a launch.
   bool host_waits = false;      // The host needs its result before it can go on.
   double activation_bytes = 0;  // Allocated while it runs.
@@ -24,13 +34,41 @@ struct Step {
 // What is left when the last kernel has been visited.
 struct Residue {
   double views = 0;
+  double input_bytes = 0;
   double weight_bytes = 0;
   double activation_bytes = 0;  // Inputs and outputs.
 };
 
 // Assigns storage to a bound graph's tensors and visits the kernels that run, in order. The graph
 // does not change, and a step lasts only for its visit.
-Residue Lower(const Graph& graph, const Target& target, absl::FunctionRef<void(const Step&)> visit);
+class Lowering {
+ public:
+  using Visitor = absl::FunctionRef<void(const Step&)>;
+
+  Lowering(const Graph& graph, const Target& target)
+      : graph_(graph), storage_(graph, target), kernels_(graph, target, storage_) {}
+
+  Residue Run(Visitor visit) &&;
+  // The kernels of some nodes alone, as if all that they read were dense and in memory. The graph
+  // may be edited between calls.
+  void Probe(absl::Span<const NodeId> nodes, Visitor visit);
+
+ private:
+  void Lower(NodeId id, Visitor visit);
+  void View(const Node& node, const Ints& strides);
+  void Launch(NodeId id, Visitor visit);
+  void Store(const Node& node, TensorId output, const Ints& strides);
+  void Reformat(NodeId id, std::span<const TensorId> tensors, Visitor visit);
+  Step CopyOf(NodeId id, TensorId tensor, Step::Kind kind) const;
+  void Visit(Step& step, double scratch_bytes, Visitor visit);
+
+  const Graph& graph_;
+  Storage storage_;
+  KernelBuilder kernels_;
+  double views_ = 0;
+  int32_t segment_ = -1;                  // Of the last kernel.
+  IdMap<TensorId, int32_t> reformatted_;  // One more than the last engine that converted it.
+};
 
 // The time of one launch of a step.
 KernelTime TimeStep(const Step& step, const Target& target);

@@ -1,8 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string_view>
 
+#include "costmodel/runtimes/support.h"
+#include "costmodel/stages/stage.h"
 #include "costmodel/stages/target.h"
 
 namespace graphcost {
@@ -15,13 +18,30 @@ struct Runtime {
     kSliced,   // Images with their channels innermost, in slices of four.
   };
 
+  struct Default {
+    const Stage* stage;
+    bool RuntimeOptions::* only_with = nullptr;
+  };
+
+  // Whether it runs this stage unasked.
+  bool Runs(const Stage& stage, const RuntimeOptions& options) const;
+
   std::string_view id;
+  std::span<const Default> stages;  // They run in the order of stages::All().
   Storage storage = Storage::kDense;
-  std::string_view default_dtype;  // Empty keeps the file's own types.
+  bool prefers_channels_last = false;  // For convolutions on tensor cores, whatever the file has.
+  std::string_view default_dtype;      // Empty keeps the file's own types.
   // The classic model: operations over peak and bytes over bandwidth, shape operands included.
   bool roofline = false;
+
+  std::vector<NodeSupport> (*check)(const Graph& graph, const Target& target) = CheckKnownOps;
+  bool has_control_flow = true;
+  std::string_view fallback = "the model does not run without a kernel for it";
 };
 
 const Runtime& RuntimeOf(const RuntimeProfile& costs);
+
+// Rewrites a bound graph as the target's runtime does unasked.
+void RunDefaultStages(Graph& graph, const Target& target, const Cancellation& cancellation);
 
 }  // namespace graphcost

@@ -8,26 +8,33 @@
 namespace graphcost {
 namespace {
 
-// A converter keeps the channel axis that the model's convolutions and pools have.
-bool HasChannelsFirst(const Graph& graph) {
+// The first convolution or pool, whose layout and type stand for the graph's.
+const Node* FirstWindow(const Graph& graph) {
   for (const NodeId id : graph.nodes()) {
     for (const NodeId component : ops::Components(graph, id)) {
-      if (const ops::WindowAttributes* window = ops::WindowOf(graph[component]))
-        return window->layout != ops::ImageLayout::kNhwc;
+      if (ops::WindowOf(graph[component]) != nullptr) return &graph[component];
     }
   }
-  return false;
+  return nullptr;
 }
 
 }  // namespace
 
-Storage::Storage(const Graph& graph, Runtime::Storage kind)
-    : graph_(graph),
-      kind_(kind),
-      channels_first_(kind == Runtime::Storage::kSliced && HasChannelsFirst(graph)),
-      places_(graph.tensor_ids()) {
+Storage::Storage(const Graph& graph, const Target& target)
+    : graph_(graph), kind_(target.runtime.storage), places_(graph.tensor_ids()) {
+  if (const Node* first = kind_ != Runtime::Storage::kDense ? FirstWindow(graph) : nullptr) {
+    channels_first_ = ops::WindowOf(*first)->layout != ops::ImageLayout::kNhwc;
+    const bool suits_tensor_cores =
+        target.precision.tf32 || BitsOf(graph[first->output()].dtype) < 32;
+    channels_last_ = kind_ == Runtime::Storage::kStrided && channels_first_ &&
+                     (target.options.channels_last ||
+                      (target.runtime.prefers_channels_last && suits_tensor_cores));
+  }
   // The caller holds the inputs until the run ends.
   for (const TensorId input : graph.inputs()) {
+    const Shape& shape = graph[input].shape;
+    if (channels_last_ && target.options.channels_last && shape.rank() == 4)
+      SetStrides(input, StridesInOrder(shape, {0, 2, 3, 1}));
     activation_bytes_ += bytes(input);
     places_[input].readers = graph[input].reads + 1;
   }

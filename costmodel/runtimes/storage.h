@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "costmodel/graph/graph.h"
 #include "costmodel/runtimes/runtime.h"
 
@@ -9,9 +11,11 @@ namespace graphcost {
 // and packing, and until when.
 class Storage {
  public:
-  Storage(const Graph& graph, Runtime::Storage kind);
+  Storage(const Graph& graph, const Target& target);
 
   Runtime::Storage kind() const { return kind_; }
+  // Whether convolutions' filters have their channels innermost, which their results then have too.
+  bool channels_last() const { return channels_last_; }
   bool dense(TensorId id) const { return places_[id].strides == nullptr; }
   Ints strides(TensorId id) const;
   // What a kernel moves to read or write all of it.
@@ -32,6 +36,10 @@ class Storage {
   // A kernel is about to write its results.
   void Tick() { ++clock_; }
 
+  // For pricing rewrites: makes room for new tensors, and takes one back to dense and unwritten.
+  void Extend() { places_.resize(std::max(places_.size(), graph_.tensor_ids())); }
+  void Forget(TensorId id) { places_[id] = {}; }
+
   double weight_bytes() const { return weight_bytes_; }  // Of the stored tensors read so far.
   double activation_bytes() const { return activation_bytes_; }
 
@@ -50,6 +58,7 @@ class Storage {
   const Graph& graph_;
   Runtime::Storage kind_;
   bool channels_first_ = false;
+  bool channels_last_ = false;
   IdMap<TensorId, Place> places_;
   Arena arena_;
   int32_t clock_ = 1;

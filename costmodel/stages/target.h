@@ -1,7 +1,9 @@
 #pragma once
 
+#include <string>
+#include <vector>
+
 #include "costmodel/transforms/precision.h"
-#include "devices/profile.h"
 
 namespace graphcost {
 
@@ -9,9 +11,24 @@ namespace graphcost {
 struct RuntimeOptions {
   bool cuda_graphs = false;
   bool overlap = false;
+  bool implicit_batch = false;
+  bool explicit_precision = false;
+  std::vector<std::string> deny_ops;
+  int64_t min_segment_nodes = 3;
+  int64_t max_segments = 20;
+  bool sustained_speed = false;
+  bool memory_first = false;
+  bool mixed_precision = false;
+  bool autocast = false;
+  bool channels_last = false;
+  bool upload = false;
+  bool kernel_time_only = false;
 };
 
-struct Runtime;  // runtimes/runtime.h
+// Few stages read these, and profiles gain constants often.
+struct DeviceProfile;   // devices/profile.h
+struct RuntimeProfile;  // devices/profile.h
+struct Runtime;         // runtimes/runtime.h
 
 // What a prediction is for.
 struct Target {

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/suggest.h"
 #include "costmodel/ops/fusion.h"
+#include "costmodel/ops/registry.h"
 
 namespace graphcost {
 namespace {
@@ -83,6 +84,41 @@ void ApplyPrecision(Graph& graph, const Precision& precision) {
     if (IsWideFloat(tensor.dtype) && BitsOf(tensor.dtype) <= widest_changed) tensor.dtype = target;
   }
   if (*precision.dtype != target) Quantize(graph, *precision.dtype);
+}
+
+void RunQuantizedInFloat(Graph& graph, DType dtype) {
+  const auto is_quantized = [&](TensorId id) {
+    return id && IsInteger(graph[id].dtype) && BitsOf(graph[id].dtype) <= 16;
+  };
+  bool any = false;
+  ForEachFactor(graph, [&](TensorId id) { any |= is_quantized(id); });
+  if (!any) return;
+
+  std::vector<NodeId> layers;
+  for (const NodeId id : graph.nodes()) {
+    const Node& head = graph[ops::Components(graph, id).front()];
+    if (head.op->Has(trait::kContracts) && head.input(2) && graph[head.input(2)].stored())
+      graph.Edit(head.input(2)).dtype = dtype;
+    const bool computes =
+        head.op->Has(trait::kContracts | trait::kElementwise) && !head.op->Has(trait::kConverts);
+    if (computes && is_quantized(graph[id].output()) && graph[id].next) layers.push_back(id);
+  }
+  for (size_t index = 0; index < graph.tensor_ids(); ++index) {
+    if (is_quantized(TensorId(index))) graph.Edit(TensorId(index)).dtype = dtype;
+  }
+  const Op& round = ops::Get("fake_quantize");
+  for (const NodeId id : layers) {
+    const TensorId exact = graph[id].output();
+    const TensorId rounded = graph.AddTensor(graph[exact]);
+    graph.ReplaceUses(exact, rounded);
+    Origin origin = graph[id].origin;
+    origin.names = {};
+    graph.InsertBefore(graph[id].next, {.op = &round,
+                                        .attributes = &round.defaults(),
+                                        .inputs = {exact},
+                                        .outputs = {rounded},
+                                        .origin = origin});
+  }
 }
 
 }  // namespace graphcost

@@ -28,4 +28,8 @@ DType MainFloatType(const Graph& graph);
 // read operands of that type, which their producers are taken to write.
 void ApplyPrecision(Graph& graph, const Precision& precision);
 
+// LiteRT's delegate has no integer kernels. It runs a quantised graph in `dtype`, and rounds each
+// layer's result as the integers would have.
+void RunQuantizedInFloat(Graph& graph, DType dtype);
+
 }  // namespace graphcost

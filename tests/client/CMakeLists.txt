@@ -1,4 +1,2 @@
-find_package(nlohmann_json REQUIRED)
-
 graphcost_test(client graphcost::programs graphcost::messages graphcost::report
                nlohmann_json::nlohmann_json)

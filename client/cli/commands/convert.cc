@@ -1,4 +1,4 @@
-#include "base/error.h"
+
 #include "base/status.h"
 #include "client/cli/command.h"
 #include "client/cli/output.h"
@@ -17,9 +17,7 @@ class Convert {
   }
 
   void Run() const {
-    std::error_code missing;
-    Require(!std::filesystem::equivalent(path_, destination_, missing),
-            "{}: the graph would replace the model; give -o another file", destination_);
+    RequireOtherFile(path_, destination_);
     const std::string json = ToJson(Unwrap(Model::FromFile(path_)).ToProto(), ZeroValues::kOmit);
     destination_ == "-" ? Print(json) : WriteFile(destination_, json);
   }

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <map>
 
-#include "base/text.h"
 #include "client/cli/report/page.h"
+#include "client/cli/report/parts.h"
 #include "client/cli/report/report.h"
 #include "client/cli/report/units.h"
 
@@ -20,23 +20,6 @@ constexpr int kFactWidth = kPageWidth - kLabelWidth;
 
 using Times = std::vector<std::pair<std::string, double>>;
 using enum Table::Kind;
-
-void AddHeading(const v1::Estimate& estimate, Page& page) {
-  const Span device = Elide(Printable(estimate.device_name()), kPageWidth / 2);
-  const std::string model = Elide(Printable(estimate.model()), kPageWidth - device.width() - 4);
-  page.Line({{model, Ink::kBold}, " on ", {device.text(), Ink::kBold}});
-
-  std::vector<std::string> settings = {estimate.runtime(), estimate.dtype()};
-  for (const v1::Dimension& dim : estimate.dims()) {
-    settings.push_back(fmt::format("{}={:.0f}", dim.name(), dim.size()));
-  }
-  if (estimate.inputs_size() == 1 && !estimate.inputs(0).shape().empty()) {
-    const v1::TensorShape& input = estimate.inputs(0);
-    settings.push_back(fmt::format("{} {:.0f}", input.name(), fmt::join(input.shape(), "x")));
-  }
-  page.Line({{Dotted(settings), Ink::kFaint}});
-  page.Line();
-}
 
 Span Label(std::string_view name) {
   return {fmt::format("  {:{}}", name, kLabelWidth - 2), Ink::kFaint};
@@ -100,26 +83,10 @@ void AddBreakdown(const v1::Estimate& estimate, Page& page) {
   if (by_kind.size() > 1) page.Line({Label("GPU time"), Shares({by_kind.begin(), by_kind.end()})});
 }
 
-// Exporters end a path with the op's type, as in "/layer1/bn2/BatchNormalization". The kernel's
-// kind says that already, and the room is better spent on the path.
-std::string_view WithoutOpType(std::string_view name) {
-  constexpr size_t kShortName = 24;
-  const size_t slash = name.rfind('/');
-  if (name.size() <= kShortName || slash == 0 || slash >= name.size() - 1) return name;
-  return name[slash + 1] >= 'A' && name[slash + 1] <= 'Z' ? name.substr(0, slash) : name;
-}
-
-// "conv1 +2"
-std::string NodesOf(const auto& kernel) {
-  if (kernel.nodes().empty()) return "";
-  std::string text(WithoutOpType(kernel.nodes(0)));
-  return kernel.nodes_size() == 1 ? text : fmt::format("{} +{}", text, kernel.nodes_size() - 1);
-}
-
 void AddKernel(const v1::KernelEstimate& kernel, double all_us, bool components, Table& table) {
   const std::string repeats = kernel.launches() > 1 ? " ×" + Count(kernel.launches()) : "";
   table.rows.push_back({{kernel.kind() + repeats,
-                         NodesOf(kernel),
+                         NodesOf(kernel.nodes()),
                          {kernel.bound(), Ink::kFaint},
                          Duration(kernel.time_us()),
                          Percent(all_us > 0 ? kernel.time_us() / all_us : 0)},
@@ -127,7 +94,7 @@ void AddKernel(const v1::KernelEstimate& kernel, double all_us, bool components,
   if (!components) return;
   for (const v1::Component& member : kernel.components()) {
     table.rows.push_back({{{"  " + member.kind(), Ink::kFaint},
-                           {NodesOf(member), Ink::kFaint},
+                           {NodesOf(member.nodes()), Ink::kFaint},
                            {},
                            {Metric(member.flops(), "FLOP"), Ink::kFaint}}});
   }

@@ -14,9 +14,12 @@ struct ReportOptions {
   // How many kernels to list. Without it, kernels and warnings are cut to fit one screen.
   std::optional<int64_t> top;
   bool components = false;
+  bool list_all = false;  // Every decision of an optimization, or every node of a check.
 };
 
 std::string Report(const v1::Estimate& estimate, const ReportOptions& options);
+std::string Report(const v1::Optimization& reply, const ReportOptions& options);
+std::string Report(const v1::Support& reply, const ReportOptions& options);
 std::string Report(const v1::Comparison& comparison, const ReportOptions& options);
 std::string Report(const v1::ListDevicesResponse& list, const ReportOptions& options);
 std::string Report(const v1::Device& device, const ReportOptions& options);

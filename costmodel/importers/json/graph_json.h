@@ -20,6 +20,4 @@ Graph ImportJson(std::string_view text);
 Graph FromProto(const v1::Graph& message);
 v1::Graph ToProto(const Graph& graph);
 
-std::string_view WithoutByteOrderMark(std::string_view text);
-
 }  // namespace graphcost

@@ -5,8 +5,12 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/ascii.h"
+#include "absl/strings/numbers.h"
 #include "base/error.h"
+#include "base/json_syntax.h"
 #include "base/suggest.h"
+#include "base/text.h"
+#include "costmodel/graph/optimized.h"
 #include "costmodel/graph/order.h"
 #include "costmodel/importers/json/graph_json.h"
 #include "costmodel/importers/json/spellings.h"
@@ -48,15 +52,34 @@ Enum Spelled(std::string_view field, const std::string& text,
   return static_cast<Enum>(found - names.begin());
 }
 
+Optimized OptimizedFrom(const v1::Optimized& message) {
+  Optimized optimized{.device = message.device(),
+                      .runtime = message.runtime(),
+                      .dtype = message.dtype(),
+                      .macs = message.macs(),
+                      .parameters = message.parameters(),
+                      .warnings = {message.warnings().begin(), message.warnings().end()},
+                      .inaccurate = message.inaccurate()};
+  for (const v1::Dimension& dim : message.dims())
+    optimized.dims.emplace_back(dim.name(), Scalar::Real(dim.size()).integer());
+  return optimized;
+}
+
+void RequireReadableVersion(const v1::Graph& message) {
+  Require(message.format_version() >= 0 && message.format_version() <= kGraphFormatVersion,
+          "the graph has format version {}, and this release reads up to {}; upgrade graphcost",
+          message.format_version(), kGraphFormatVersion);
+}
+
 class Reader {
  public:
   Graph Read(const v1::Graph& message) && {
-    Require(message.format_version() >= 0 && message.format_version() <= kGraphFormatVersion,
-            "the graph has format version {}, and this release reads up to {}; upgrade graphcost",
-            message.format_version(), kGraphFormatVersion);
+    RequireReadableVersion(message);
     Require(message.nodes_size() + message.outputs_size() > 0, "the graph has no nodes");
     graph_.name = message.name();
     graph_.source_format = message.source_format();
+    if (message.has_optimized())
+      graph_.optimized = std::make_shared<Optimized>(OptimizedFrom(message.optimized()));
     ForEach(message.inputs(),
             [&](const v1::Tensor& tensor) { graph_.AddInput(Define(tensor.name())); });
     ForEach(message.inputs(), [&](const v1::Tensor& tensor) { Declare(tensor); });
@@ -100,9 +123,10 @@ class Reader {
     }
   }
 
-  static bool IsFusion(const v1::Node& node) {
-    return absl::AsciiStrToLower(node.op()) == ops::kFusion.name;
+  static std::string OpName(const v1::Node& node) {
+    return absl::AsciiStrToLower(absl::StripAsciiWhitespace(node.op()));
   }
+  static bool IsFusion(const v1::Node& node) { return OpName(node) == ops::kFusion.name; }
 
   TensorId Find(const std::string& name) const {
     if (const auto found = ids_.find(name); found != ids_.end()) return found->second;
@@ -121,6 +145,8 @@ class Reader {
 
   Declaration::Axis AxisFrom(const Value& value) {
     if (value.has_null_value()) return {};
+    if (int64_t size = 0; absl::SimpleAtoi(value.string_value(), &size) && size >= -1)
+      return {.size = size};
     if (value.has_string_value()) return {.name = graph_.arena().Text(value.string_value())};
     Require(value.has_number_value() && !NumberFrom(value).is_real() && value.number_value() >= -1,
             "an axis must be a size, a dimension's name or null");
@@ -171,7 +197,7 @@ class Reader {
         node.name().empty() && !node.outputs().empty() ? node.outputs(0) : node.name();
     return InContext([&] { return fmt::format("node '{}'", name); },
                      [&] {
-                       NodeDraft draft{.op = &ops::Get(absl::AsciiStrToLower(node.op())),
+                       NodeDraft draft{.op = &ops::Get(OpName(node)),
                                        .inputs = FindAll(node.inputs(), /*may_skip=*/true),
                                        .outputs = FindAll(node.outputs(), /*may_skip=*/true),
                                        .after = FindAll(node.after()),
@@ -195,9 +221,13 @@ class Reader {
     std::vector<std::string_view> names{graph_.arena().Text(name)};
     for (const std::string& merged : node.merged_names())
       names.push_back(graph_.arena().Text(merged));
+    const double repeats = node.has_repeats() ? node.repeats() : 1;
+    Require(repeats >= 0 && repeats <= kMaxElements, "it cannot repeat {} times", repeats);
     return {.names = graph_.arena().Copy(names),
+            .repeats = repeats,
             .phase = Spelled<Phase>("phase", node.phase(), kPhaseNames),
             .placement = Spelled<Placement>("placement", node.placement(), kPlacementNames),
+            .segment = node.has_segment() ? std::max(node.segment(), -1) : -1,
             .source_op = graph_.arena().Text(node.source_op())};
   }
 
@@ -237,6 +267,7 @@ class Reader {
                           {.op = &ops::kFusion,
                            .attributes = attributes,
                            .outputs = draft.outputs,
+                           .after = draft.after,
                            .origin = draft.origin});
   }
 
@@ -263,10 +294,6 @@ class Reader {
 
 }  // namespace
 
-std::string_view WithoutByteOrderMark(std::string_view text) {
-  return text.starts_with("\xEF\xBB\xBF") ? text.substr(3) : text;
-}
-
 bool LooksLikeJson(std::string_view bytes) {
   bytes = WithoutByteOrderMark(bytes);
   const size_t first = bytes.find_first_not_of(" \t\r\n");
@@ -278,8 +305,16 @@ Graph ImportJson(std::string_view text) {
   v1::Graph message;
   const auto status =
       google::protobuf::util::JsonStringToMessage({text.data(), text.size()}, &message);
-  if (!status.ok()) Fail("not a valid JSON graph: {}", std::string(status.message()));
-  return FromProto(message);
+  if (status.ok()) return FromProto(message);
+
+  RequireJsonSyntax(text);
+  // A newer format is the likelier cause of a field that this release does not know.
+  google::protobuf::util::JsonParseOptions lenient;
+  lenient.ignore_unknown_fields = true;
+  if (google::protobuf::util::JsonStringToMessage({text.data(), text.size()}, &message, lenient)
+          .ok())
+    RequireReadableVersion(message);
+  Fail("not a valid JSON graph: {}", std::string(status.message()));
 }
 
 Graph FromProto(const v1::Graph& message) { return Reader().Read(message); }

@@ -1,4 +1,5 @@
 #include "absl/container/flat_hash_set.h"
+#include "costmodel/graph/optimized.h"
 #include "costmodel/importers/json/graph_json.h"
 #include "costmodel/importers/json/spellings.h"
 #include "costmodel/ops/op.h"
@@ -16,6 +17,21 @@ void WriteValue(const std::vector<Scalar>& numbers, Value& out) {
   for (const Scalar number : numbers) WriteValue(number, *list.add_values());
 }
 
+void WriteOptimized(const Optimized& optimized, v1::Optimized& out) {
+  out.set_device(optimized.device);
+  out.set_runtime(optimized.runtime);
+  out.set_dtype(optimized.dtype);
+  out.set_macs(optimized.macs);
+  out.set_parameters(optimized.parameters);
+  for (const auto& [name, size] : optimized.dims) {
+    v1::Dimension& dimension = *out.add_dims();
+    dimension.set_name(name);
+    dimension.set_size(static_cast<double>(size));
+  }
+  for (const std::string& warning : optimized.warnings) out.add_warnings(warning);
+  out.set_inaccurate(optimized.inaccurate);
+}
+
 class Writer {
  public:
   explicit Writer(const Graph& graph) : graph_(graph), names_(graph.tensor_ids()) {}
@@ -24,7 +40,10 @@ class Writer {
     message_.set_format_version(kGraphFormatVersion);
     message_.set_name(graph_.name);
     message_.set_source_format(graph_.source_format);
-    for (const TensorId input : graph_.inputs()) Declare(input, *message_.add_inputs());
+    if (graph_.optimized) WriteOptimized(*graph_.optimized, *message_.mutable_optimized());
+    for (const TensorId input : graph_.inputs()) {
+      if (graph_[input].data == nullptr) Declare(input, *message_.add_inputs());
+    }
     for (const NodeId id : graph_.nodes()) WriteNode(graph_[id], *message_.add_nodes());
     WriteNames(graph_.outputs(), *message_.mutable_outputs());
     if (!std::ranges::equal(message_.outputs(), graph_.output_names())) {
@@ -44,7 +63,8 @@ class Writer {
     name = tensor.name;
     while (name.empty() || !taken_.insert(name).second)
       name = fmt::format("{}%{}", name, id.index());
-    if (tensor.stored()) Store(id);
+    // An input whose value a query fixed has become a constant.
+    if (tensor.stored() || tensor.data != nullptr) Store(id);
     return name;
   }
 
@@ -106,7 +126,8 @@ class Writer {
     }
     WriteOrigin(node.origin, out);
     for (const TensorId result : node.outputs) {
-      if (result && node.members.empty() && graph_[result].declared != nullptr)
+      if (result && node.members.empty() &&
+          (graph_.optimized || graph_[result].declared != nullptr))
         Declare(result, *message_.add_declared());
     }
     if (!node.members.empty()) out.add_bodies();
@@ -129,6 +150,8 @@ class Writer {
       }
     }
     out.set_source_op(std::string(origin.source_op));
+    if (origin.repeats != 1) out.set_repeats(origin.repeats);
+    if (origin.segment >= 0) out.set_segment(origin.segment);
     if (origin.phase != Phase::kForward)
       out.set_phase(std::string(kPhaseNames[static_cast<size_t>(origin.phase)]));
     if (origin.placement != Placement::kUnplaced)

@@ -61,7 +61,7 @@ bool IsCausalMask(const Graph& graph, TensorId mask) {
     const NodeId producer = graph[Source(graph, mask)].producer;
     if (!producer) return false;
     const Node& node = graph[producer];
-    if (node.op->name == "trilu") {
+    if (node.op->name == "triangle") {
       const NodeId ones = graph[node.input(0)].producer;
       return !node.input(1) && ones &&
              (graph[ones].Is(ops::kFill) ||

@@ -25,6 +25,9 @@ struct Bindings {
   std::vector<NamedSize> dims;
   std::vector<NamedSizes> shapes;  // Of whole inputs.
   std::vector<NamedSizes> values;  // Of small inputs.
+  // For looking at nodes rather than pricing them: those that are evaluated stay in the graph, and
+  // one that its operands do not suit becomes an unknown op that knows why.
+  bool keep_every_node = false;
 };
 
 struct BoundGraph {

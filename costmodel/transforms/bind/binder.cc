@@ -15,8 +15,6 @@ constexpr int64_t kMaxFoldedElements = 64;
 constexpr size_t kMaxExtraSteps = 2'000'000;
 constexpr int64_t kMaxSequenceInputLength = 100'000;
 
-using TensorList = absl::InlinedVector<TensorId, 8>;
-
 bool CanFold(const NodeView& node) {
   if (node.op().fold == nullptr) return false;
   for (size_t slot = 0; slot < node.input_count(); ++slot) {
@@ -39,6 +37,7 @@ BoundGraph Bind(const Graph& source, const Bindings& bindings, const Cancellatio
 Binder::Binder(const Graph& source, const Bindings& bindings, const Cancellation& cancellation)
     : source_(source),
       cancellation_(cancellation),
+      keep_every_node_(bindings.keep_every_node),
       dimensions_(source, bindings),
       bound_{.graph = source.Derive()},
       values_(source.tensor_ids()) {}
@@ -65,6 +64,7 @@ void Binder::BindInput(TensorId id) {
   Tensor tensor{.dtype = input.declared != nullptr ? input.declared->dtype : input.dtype,
                 .shape = Shape(dimensions_.ShapeOf(input, bound_), graph().arena()),
                 .name = input.name};
+  if (keep_every_node_ && !dimensions_.HasShape(input)) tensor.declared = input.declared;
   if (const std::vector<int64_t>* given = dimensions_.ValueOf(input)) {
     Require(std::ssize(*given) == tensor.elements(), "the shape {} cannot hold {} values",
             tensor.shape, given->size());
@@ -110,7 +110,11 @@ void Binder::BindBlock(BlockId block) {
 
 void Binder::BindNode(const Node& node) {
   CountStep();
-  if (node.op->infer != nullptr) return BindPlain(node);
+  if (node.op->infer != nullptr) {
+    BindPlain(node);
+    if (source_.optimized) RestoreTypes(node);
+    return;
+  }
   if (!node.members.empty()) return BindFusion(node);
   if (!node.bodies.empty()) return BindControlFlow(*this, node);
   if (node.op->Has(trait::kStructural)) return BindSequenceOp(*this, node);
@@ -127,7 +131,7 @@ void Binder::CountStep() {
 }
 
 void Binder::BindPlain(const Node& node) {
-  TensorList inputs, outputs, after;
+  TensorList inputs, outputs;
   for (const TensorId id : node.inputs) {
     if (id && values_[id].is_list()) {
       if (!node.op->Has(trait::kKeepsOrder) || node.inputs.size() != 1)
@@ -135,10 +139,6 @@ void Binder::BindPlain(const Node& node) {
       return SetResults(node, {values_[id]});
     }
     inputs.push_back(id ? values_[id].tensor : id);
-  }
-  for (const TensorId id : node.after) {
-    if (values_[id].tensor && graph()[values_[id].tensor].producer)
-      after.push_back(values_[id].tensor);
   }
   for (const TensorId id : node.outputs) {
     outputs.push_back(id ? graph().AddTensor({.name = source_[id].name}) : id);
@@ -149,14 +149,14 @@ void Binder::BindPlain(const Node& node) {
     Complete({.op = node.op,
               .attributes = node.attributes,
               .outputs = outputs,
-              .after = after,
+              .after = Awaited(node),
               .origin = OriginOf(node)},
              inputs);
   } catch (const Error& error) {
     // After one guess, a mismatch is more likely the guess's fault than the file's.
     const bool unknowable = dynamic_cast<const UnknownValue*>(&error) != nullptr;
     if (strict_ || error.code() != Error::Code::kInvalidArgument ||
-        (!unknowable && !guessed_shapes_))
+        !(unknowable || guessed_shapes_ || keep_every_node_))
       throw;
     BindByDeclaration(
         node, {.kind = Assumption::Kind::kUnknownShape,
@@ -170,9 +170,13 @@ void Binder::Complete(NodeSpec spec, std::span<TensorId> inputs) {
   spec.inputs = {inputs.data(), inputs.size()};
   Inference inference(graph(), spec, this);
   spec.op->infer(inference);
-  if (CanFold(inference)) {
+  if (!source_.optimized && CanFold(inference)) {
     Folding folding(graph(), spec);
-    return spec.op->fold(folding);
+    spec.op->fold(folding);
+    if (!keep_every_node_) return;
+    for (const TensorId output : spec.outputs) {
+      if (output) graph().Edit(output).role = Role::kActivation;
+    }
   }
   // A reading of the type alone must not keep a tensor alive, or stand in a rewrite's way.
   for (size_t slot = 0; slot < inputs.size(); ++slot) {
@@ -193,9 +197,12 @@ void Binder::BindFusion(const Node& node) {
     if (output && graph()[output].producer >= NodeId(first)) outputs.push_back(output);
   }
   if (outputs.empty()) return;
-  graph().Enclose(
-      members, members.back(),
-      {.op = node.op, .attributes = node.attributes, .outputs = outputs, .origin = OriginOf(node)});
+  graph().Enclose(members, members.back(),
+                  {.op = node.op,
+                   .attributes = node.attributes,
+                   .outputs = outputs,
+                   .after = Awaited(node),
+                   .origin = OriginOf(node)});
 }
 
 void Binder::BindByDeclaration(const Node& node, Assumption assumption) {
@@ -224,14 +231,15 @@ void Binder::BindByDeclaration(const Node& node, Assumption assumption) {
     outputs.push_back(graph().AddTensor(result));
     values_[id] = {outputs.back()};
   }
-  const Attributes* attributes =
-      node.Is(ops::kUnknown)
-          ? node.attributes
-          : graph().MakeAttributes(ops::UnknownAttributes{std::string(node.op->name)});
+  const Attributes* attributes = node.Is(ops::kUnknown)
+                                     ? node.attributes
+                                     : graph().MakeAttributes(ops::UnknownAttributes{
+                                           std::string(node.op->name), assumption.detail});
   graph().Append({.op = &ops::kUnknown,
                   .attributes = attributes,
                   .inputs = inputs,
                   .outputs = outputs,
+                  .after = Awaited(node),
                   .origin = OriginOf(node)});
   assumption.node = node.name();
   Assume(std::move(assumption));
@@ -241,6 +249,33 @@ void Binder::AssumeUnknown(const Node& node, const std::string& cause) {
   if (strict_) throw UnknownValue(cause);
   guessed_shapes_ = true;
   Assume({.kind = Assumption::Kind::kUnknownShape, .node = node.name(), .detail = cause});
+}
+
+// Inference knows neither the precision that a graph was optimized for, nor the sizes that its
+// query gave in place of upper bounds.
+void Binder::RestoreTypes(const Node& node) {
+  for (const TensorId id : node.outputs) {
+    if (!id || source_[id].declared == nullptr || !values_[id].tensor) continue;
+    const Declaration& declared = *source_[id].declared;
+    Tensor& result = graph().Edit(values_[id].tensor);
+    result.dtype = declared.dtype;
+    if (!node.op->Has(trait::kDataDependent) || std::ssize(declared.axes) != result.shape.rank())
+      continue;
+    Dims dims = result.shape.ToDims();
+    for (size_t axis = 0; axis < dims.size(); ++axis)
+      dims[axis] = Min(dims[axis], declared.axes[axis].size);
+    result.shape = Shape(dims, graph().arena());
+  }
+}
+
+// What is evaluated or stored needs no waiting for.
+Binder::TensorList Binder::Awaited(const Node& node) const {
+  TensorList after;
+  for (const TensorId id : node.after) {
+    const TensorId bound = values_[id].tensor;
+    if (bound && bound_.graph[bound].producer) after.push_back(bound);
+  }
+  return after;
 }
 
 Origin Binder::OriginOf(const Node& node) const {
@@ -296,7 +331,7 @@ Binder::Values Binder::Call(BlockId body, const Values& arguments, double repeat
 }
 
 Binder::Values Binder::Emit(const Node& origin, const Op& op, const Attributes* attributes,
-                            absl::Span<const TensorId> inputs, size_t results) {
+                            absl::Span<const TensorId> inputs, size_t results, double repeats) {
   TensorList operands(inputs.begin(), inputs.end());
   TensorList outputs;
   Values values;
@@ -305,8 +340,10 @@ Binder::Values Binder::Emit(const Node& origin, const Op& op, const Attributes* 
     outputs.push_back(graph().AddTensor());
     values.push_back({outputs.back()});
   }
-  Complete({.op = &op, .attributes = attributes, .outputs = outputs, .origin = OriginOf(origin)},
-           operands);
+  NodeSpec spec{
+      .op = &op, .attributes = attributes, .outputs = outputs, .origin = OriginOf(origin)};
+  spec.origin.repeats *= repeats;
+  Complete(spec, operands);
   return values;
 }
 
@@ -356,7 +393,7 @@ Binder::Value Binder::Opaque(Value value) {
 }
 
 void Binder::Rollback(const Checkpoint& checkpoint) {
-  graph().Rollback(checkpoint.graph);
+  graph().Truncate(checkpoint.graph);
   assumptions_.resize(checkpoint.assumptions);
   guessed_shapes_ = checkpoint.guessed_shapes;
 }

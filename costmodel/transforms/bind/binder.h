@@ -27,7 +27,7 @@ class Binder final : private SizePolicy {
   using Values = std::vector<Value>;
 
   struct Checkpoint {
-    Graph::Checkpoint graph;
+    Graph::Size graph;
     size_t assumptions;
     bool guessed_shapes;
   };
@@ -45,7 +45,7 @@ class Binder final : private SizePolicy {
   Values Call(BlockId body, const Values& arguments, double repeats = 1);
   // Binds a node that the source does not have, on behalf of `origin`, and returns its results.
   Values Emit(const Node& origin, const Op& op, const Attributes* attributes,
-              absl::Span<const TensorId> inputs, size_t results = 1);
+              absl::Span<const TensorId> inputs, size_t results = 1, double repeats = 1);
 
   const Tensor& TensorOf(Value value) const;           // Refuses a list.
   std::span<const Value> EntriesOf(Value list) const;  // Refuses a tensor.
@@ -61,7 +61,7 @@ class Binder final : private SizePolicy {
   // Notes a guess at a shape. Inside Try it fails instead.
   void AssumeUnknown(const Node& node, const std::string& cause);
 
-  Checkpoint Mark() const { return {bound_.graph.Mark(), assumptions_.size(), guessed_shapes_}; }
+  Checkpoint Mark() const { return {bound_.graph.size(), assumptions_.size(), guessed_shapes_}; }
   void Rollback(const Checkpoint& checkpoint);
   // Runs `action` without guessing shapes. If that fails, undoes it and returns nothing.
   template <typename Action>
@@ -82,6 +82,8 @@ class Binder final : private SizePolicy {
   }
 
  private:
+  using TensorList = absl::InlinedVector<TensorId, 8>;
+
   void BindInput(TensorId id);
   void AddOutput(Value value, std::string_view name);
   void BindBlock(BlockId block);
@@ -92,6 +94,8 @@ class Binder final : private SizePolicy {
   void Complete(NodeSpec spec, std::span<TensorId> inputs);
   // Gives a node's results their declared types, or a guess, and appends it as an unknown op.
   void BindByDeclaration(const Node& node, Assumption assumption);
+  void RestoreTypes(const Node& node);
+  TensorList Awaited(const Node& node) const;
   Origin OriginOf(const Node& node) const;
   TensorId Placeholder(TensorId id);  // A constant of the same type, without a value.
   void CountStep();
@@ -99,6 +103,7 @@ class Binder final : private SizePolicy {
 
   const Graph& source_;
   const Cancellation& cancellation_;
+  bool keep_every_node_;
   Dimensions dimensions_;
   BoundGraph bound_;
   IdMap<TensorId, Value> values_;

@@ -256,7 +256,8 @@ Values BindScan(Binder& binder, const Node& node) {
     for (size_t i = 0; i < scanned.size(); ++i) {
       const Value whole = numbered ? scanned[i] : binder.Opaque(scanned[i]);
       arguments.push_back(
-          binder.Emit(node, ops::kGather, lookups[i], {whole.tensor, position}).front());
+          binder.Emit(node, ops::kGather, lookups[i], {whole.tensor, position}, 1, repeats)
+              .front());
     }
     Values results = binder.Call(node.bodies[0], arguments, repeats);
     results.insert(results.begin(), True(binder));

@@ -86,9 +86,8 @@ void Dimensions::Complete(BoundGraph& bound) {
     const auto [entry, assumed] = sizes_.emplace(name, 1);
     bound.dims.push_back({name, entry->second});
     if (!assumed) continue;
-    const bool matters = std::ranges::any_of(source_.inputs(), [&](TensorId id) {
-      return Given(bindings_.shapes, source_[id].name) == nullptr;
-    });
+    const bool matters =
+        std::ranges::any_of(source_.inputs(), [&](TensorId id) { return !HasShape(source_[id]); });
     if (!matters) continue;
     bound.assumed_dims = true;
     bound.findings.warnings.push_back(
@@ -143,6 +142,10 @@ Dims Dimensions::ShapeOf(const Tensor& input, BoundGraph& bound) const {
                     input.name, dims));
   }
   return dims;
+}
+
+bool Dimensions::HasShape(const Tensor& input) const {
+  return Given(bindings_.shapes, input.name) != nullptr;
 }
 
 const std::vector<int64_t>* Dimensions::ValueOf(const Tensor& input) const {

@@ -20,6 +20,7 @@ class Dimensions {
 
   // Whatever the query leaves open becomes 1, and `bound` says so.
   Dims ShapeOf(const Tensor& input, BoundGraph& bound) const;
+  bool HasShape(const Tensor& input) const;  // From the query.
   const std::vector<int64_t>* ValueOf(const Tensor& input) const;
   // Gives each of the inputs' dimensions that has no size the size 1, and lists them all in
   // `bound`.

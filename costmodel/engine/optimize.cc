@@ -1,0 +1,114 @@
+#include <algorithm>
+
+#include "absl/strings/ascii.h"
+#include "base/status.h"
+#include "base/suggest.h"
+#include "costmodel/analysis/waterfall.h"
+#include "costmodel/engine/engine.h"
+#include "costmodel/engine/estimate.h"
+#include "costmodel/graph/optimized.h"
+#include "costmodel/importers/json/graph_json.h"
+
+namespace graphcost {
+namespace {
+
+constexpr std::string_view kPolicies[] = {"rule", "cost"};
+constexpr int kMostStages = 64;
+
+PolicyKind PolicyFrom(const std::string& name) {
+  const auto* found =
+      std::ranges::find(kPolicies, name.empty() ? "rule" : absl::AsciiStrToLower(name));
+  if (found == std::end(kPolicies)) Fail("unknown policy '{}'{}", name, Suggest(name, kPolicies));
+  return static_cast<PolicyKind>(found - kPolicies);
+}
+
+std::vector<const Stage*> StagesFrom(const v1::OptimizeRequest& request, const Target& target) {
+  Require(request.stages_size() <= kMostStages, "{} stages are named; the limit is {}",
+          request.stages_size(), kMostStages);
+  std::vector<const Stage*> chosen;
+  for (const std::string& name : request.stages()) chosen.push_back(&stages::Get(name));
+  if (chosen.empty())
+    std::ranges::copy_if(stages::All(), std::back_inserter(chosen),
+                         [&](const Stage* stage) { return stage->applies(target); });
+  return chosen;
+}
+
+void WriteStage(const StageOutcome& outcome, const Target& target, Detail detail,
+                v1::StageReport& out) {
+  const Stage& stage = *outcome.stage;
+  out.set_name(std::string(stage.name));
+  out.set_summary(std::string(stage.summary));
+  out.set_automatic(target.runtime.Runs(stage, target.options));
+  out.set_advice(out.automatic() ? fmt::format("{} does this unasked", target.costs.id)
+                                 : std::string(stage.advice));
+  out.set_saved_us(outcome.before.time_us - outcome.after.time_us);
+  out.set_saved_launches(outcome.before.launches - outcome.after.launches);
+  out.set_saved_bytes(outcome.before.bytes - outcome.after.bytes);
+  out.set_saved_memory_bytes(outcome.before.peak_memory_bytes() -
+                             outcome.after.peak_memory_bytes());
+  for (const Decision& decision : outcome.decisions) {
+    const bool withdrawn = decision.verdict.applied && outcome.withdrawn_us > 0;
+    const bool applied = decision.verdict.applied && !withdrawn;
+    const bool overruled = withdrawn ? !decision.objection : decision.overruled();
+    out.set_applied(out.applied() + applied);
+    out.set_declined(out.declined() + !applied);
+    out.set_overruled(out.overruled() + overruled);
+    if (detail == Detail::kSummary) continue;
+    v1::Decision& entry = *out.add_decisions();
+    for (const std::string_view name : decision.nodes) entry.add_nodes(name.data(), name.size());
+    entry.set_applied(applied);
+    entry.set_overruled(overruled);
+    entry.set_reason(
+        withdrawn ? fmt::format("together this stage's rewrites make the run {:.3g} us slower",
+                                outcome.withdrawn_us)
+                  : decision.Explanation());
+  }
+}
+
+Optimized Provenance(const Prepared& prepared, const Target& target) {
+  Optimized optimized{.device = target.device.id,
+                      .runtime = target.costs.id,
+                      .dtype = std::string(prepared.dtype),
+                      .macs = prepared.counts.macs,
+                      .parameters = prepared.counts.parameters,
+                      .warnings = prepared.findings.warnings,
+                      .inaccurate = prepared.findings.inaccurate};
+  for (const auto& [name, size] : prepared.dims) optimized.dims.emplace_back(name, size);
+  return optimized;
+}
+
+}  // namespace
+
+absl::Status Engine::Optimize(const Model& model, const v1::OptimizeRequest& request,
+                              v1::Optimization& reply, const Cancellation& cancellation) const {
+  return Guarded([&] {
+    const ResolvedTarget target(*catalog_, request.target(), &model.graph());
+    const PolicyKind policy = PolicyFrom(request.policy());
+    const std::vector<const Stage*> stages = StagesFrom(request, *target);
+    const Bindings bindings = BindingsFrom(request.bindings());
+    const Detail detail = request.summary_only() ? Detail::kSummary : Detail::kKernels;
+    const auto prepare = [&] { return Prepare(model.graph(), bindings, *target, cancellation); };
+    Prepared prepared = prepare();
+    const bool finished = model.graph().optimized != nullptr;
+    if (finished)
+      prepared.findings.warnings.emplace_back(
+          "the graph is already optimized, so it gets no more stages; start from the original "
+          "model");
+
+    reply.set_policy(std::string(kPolicies[static_cast<size_t>(policy)]));
+    WriteEstimate(prepared, *target, detail, cancellation, *reply.mutable_before());
+    const auto rebuild = [&] { return std::move(prepare().graph); };
+    for (const StageOutcome& outcome : RunWaterfall(
+             prepared.graph, rebuild, std::span(stages).first(finished ? 0 : stages.size()),
+             *target, policy, cancellation)) {
+      WriteStage(outcome, *target, detail, *reply.add_stages());
+    }
+    WriteEstimate(prepared, *target, detail, cancellation, *reply.mutable_after());
+    if (!request.return_graph()) return;
+    if (!finished)
+      prepared.graph.optimized = std::make_shared<Optimized>(Provenance(prepared, *target));
+    *reply.mutable_graph() = ToProto(prepared.graph);
+  });
+}
+
+}  // namespace graphcost

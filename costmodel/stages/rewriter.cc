@@ -1,0 +1,123 @@
+#include "costmodel/stages/rewriter.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "costmodel/ops/fusion.h"
+#include "costmodel/stages/constants.h"
+
+namespace graphcost {
+
+std::string Decision::Explanation() const {
+  if (!verdict.saved_us) return (verdict.applied ? effect : objection).Text();
+  const double saved_us = *verdict.saved_us;
+  const std::string prediction = saved_us == 0
+                                     ? "predicted to take as long"
+                                     : fmt::format("predicted {:.3g} us {}", std::abs(saved_us),
+                                                   saved_us > 0 ? "faster" : "slower");
+  if (!overruled())
+    return fmt::format("{}; {}", (verdict.applied ? effect : objection).Text(), prediction);
+  if (verdict.applied)
+    return fmt::format("{}; {}, though the rule declines it: {}", effect.Text(), prediction,
+                       objection.Text());
+  return fmt::format("{}, though the rule applies it", prediction);
+}
+
+Rewriter::Rewriter(Graph& graph, const Target& target, Policy& policy,
+                   const Cancellation& cancellation, std::vector<Decision>* decisions)
+    : graph_(graph),
+      target_(target),
+      policy_(&policy),
+      cancellation_(cancellation),
+      decisions_(decisions),
+      trains_(Trains(graph)) {}
+
+Rewriter Rewriter::Within(int32_t segment, NodeId previous) const {
+  static RulePolicy rule;
+  Rewriter inner = *this;
+  inner.policy_ = &rule;
+  inner.decisions_ = nullptr;
+  inner.segment_ = segment;
+  inner.before_segment_ = previous;
+  return inner;
+}
+
+void Rewriter::ForEachNode(absl::FunctionRef<void(NodeId)> visit) const {
+  size_t visited = 0;
+  for (const NodeId id : graph_.NodesFrom(before_segment_ ? graph_[before_segment_].next
+                                                          : graph_[Graph::kMain].first)) {
+    if (segment_ && graph_[id].origin.segment != *segment_) break;
+    if (++visited % 4096 == 0) cancellation_.Check();
+    visit(id);
+  }
+}
+
+std::vector<NodeId> Rewriter::NodesInReverse() const {
+  std::vector<NodeId> nodes;
+  ForEachNode([&](NodeId id) { nodes.push_back(id); });
+  std::ranges::reverse(nodes);
+  return nodes;
+}
+
+bool Rewriter::Joinable(NodeId a, NodeId b) const {
+  const auto conditions = [](const Origin& origin) {
+    return std::tuple(
+        origin.repeats, origin.phase, origin.segment,
+        origin.placement == Placement::kUnplaced ? Placement::kGpu : origin.placement);
+  };
+  return conditions(graph_[a].origin) == conditions(graph_[b].origin);
+}
+
+NodeId Rewriter::Next(NodeId id) const {
+  const Node& node = graph_[id];
+  const Tensor& result = graph_[node.output()];
+  if (result.exports > 0 || result.reads != 1 || result.first_use->next != nullptr) return {};
+  if (std::ranges::any_of(node.outputs.subspan(1),
+                          [&](TensorId other) { return other && graph_[other].used(); }))
+    return {};
+  const NodeId reader = result.first_use->user;
+  return graph_[reader].after.empty() && Joinable(id, reader) ? reader : NodeId();
+}
+
+NodeId Rewriter::Previous(TensorId input) const {
+  const NodeId producer = input ? graph_[input].producer : NodeId();
+  return producer && graph_[producer].output() == input && Next(producer) ? producer : NodeId();
+}
+
+void Rewriter::ForgetDeclined() {
+  if (decisions_ != nullptr)
+    std::erase_if(*decisions_, [](const Decision& decision) { return !decision.verdict.applied; });
+}
+
+void Rewriter::Decline(absl::Span<const NodeId> nodes, const Reason& reason) {
+  Record(nodes, {.objection = reason});
+}
+
+bool Rewriter::Propose(absl::Span<const NodeId> nodes, const Reason& effect,
+                       absl::FunctionRef<void()> edit, const Reason& objection) {
+  // The names are taken first, because the edit may merge them.
+  Record(nodes, {.effect = effect, .objection = objection});
+  const Verdict verdict = policy_->Decide(graph_, {nodes, edit, !objection});
+  if (decisions_ != nullptr) decisions_->back().verdict = verdict;
+  edits_ += verdict.applied;
+  return verdict.applied;
+}
+
+NodeId Rewriter::Fuse(absl::Span<const NodeId> members, NodeId at, const Reason& effect,
+                      std::string_view kind) {
+  NodeId fusion;
+  return Propose(members, effect, [&] { fusion = ops::Fuse(graph_, members, at, kind); })
+             ? fusion
+             : NodeId();
+}
+
+void Rewriter::Record(absl::Span<const NodeId> nodes, Decision decision) {
+  if (decisions_ == nullptr) return;
+  for (const NodeId id : nodes) {
+    const std::span<const std::string_view> names = graph_[id].origin.names;
+    decision.nodes.insert(decision.nodes.end(), names.begin(), names.end());
+  }
+  decisions_->push_back(std::move(decision));
+}
+
+}  // namespace graphcost

@@ -1,0 +1,1 @@
+graphcost_test(engine graphcost::test_support)

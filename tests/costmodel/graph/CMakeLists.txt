@@ -1,0 +1,1 @@
+graphcost_test(graph graphcost::test_support)

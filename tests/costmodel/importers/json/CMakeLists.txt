@@ -1,0 +1,1 @@
+graphcost_test(json graphcost::test_support)

@@ -1,0 +1,1 @@
+graphcost_test(raise graphcost::test_support)

@@ -1,0 +1,1 @@
+graphcost_test(stages graphcost::test_support)

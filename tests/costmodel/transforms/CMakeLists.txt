@@ -1,0 +1,1 @@
+graphcost_test(transforms graphcost::test_support)
