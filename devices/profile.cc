@@ -26,7 +26,7 @@ void DeriveRates(DeviceProfile& device) {
     const double mhz = device.clock_mhz * (tensor ? device.tensor_clock_ratio : 1);
     const double flops_per_mhz = device.units * per_clock.*rate * 1e6;
     device.peak_flops.*rate = flops_per_mhz * mhz;
-    device.sustained_flops.*rate = flops_per_mhz * std::min(mhz, tensor ? tensor_mhz : vector_mhz);
+    device.power_bound_flops.*rate = flops_per_mhz * (tensor ? tensor_mhz : vector_mhz);
   }
 }
 

@@ -58,8 +58,9 @@ struct ThinPointwiseRule {
 struct PowerModel {
   double tensor_pj_per_flop = 0;  // In f16. A narrower type does more for the same power.
   double vector_pj_per_flop = 0;
-  double clock_exponent = 0;  // Power grows as the clock to this power.
-  double burst_us = 0;        // A kernel this long, run alone, is throttled half way.
+  double clock_exponent = 0;     // Power grows as the clock to this power.
+  double convolution_share = 0;  // Of a product's draw: images after a ReLU are half zeros.
+  double burst_us = 0;           // A kernel this long, run alone, is throttled half way.
 };
 
 struct MemoryModel {
@@ -94,7 +95,11 @@ struct ConvolutionModel {
   double staged_winograd_efficiency = 0;  // With its transforms as kernels of their own.
   double direct_efficiency = 0;           // Of depthwise and other narrow convolutions.
   double direct_ops_per_element = 0;
-  double gradient_efficiency = 0;  // Relative to the forward pass.
+  double planar_efficiency = 0;  // These two are for depthwise kernels without channels last.
+  double planar_ops_per_element = 0;
+  double conversion_cost = 0;         // Of a transpose around a call, in plain copies.
+  double planar_pointwise_share = 0;  // Of those transposes, that a 1x1 filter pays.
+  double gradient_efficiency = 0;     // Relative to the forward pass.
   double stride_waste = 0;  // The share of the zeros in a strided gradient that is multiplied.
 };
 
@@ -178,8 +183,9 @@ struct DeviceProfile {
   double special_ops_per_unit_clock = 0;
   bool tensor_cores = false;
   double tensor_clock_ratio = 0;  // The clock at which tensor cores are rated, over `clock_mhz`.
-  double kernel_floor_us = 0;     // An empty kernel in a full queue.
-  double f8_scaling_us = 0;       // To find and apply the scales of an f8 product.
+  double f16_accumulation_speedup = 0;  // Of tensor cores that sum in f16, not f32.
+  double kernel_floor_us = 0;           // An empty kernel in a full queue.
+  double f8_scaling_us = 0;             // To find and apply the scales of an f8 product.
   double exposed_share = 0;  // Of two equal demands that overlap, how much of the second shows.
 
   PowerModel power;
@@ -200,8 +206,8 @@ struct DeviceProfile {
   double l2_bytes = 0;
   double dram_bytes_per_s = 0;
   double host_bytes_per_s = 0;
-  Rates peak_flops;       // Dense, a second.
-  Rates sustained_flops;  // At the clock that the power limit allows.
+  Rates peak_flops;         // Dense, a second.
+  Rates power_bound_flops;  // At the clock that the power limit allows, which may be above boost.
   double clock_us = 0;
   double vector_op_us = 0;  // These are the whole device's time for one of each.
   double special_op_us = 0;
@@ -232,9 +238,14 @@ struct RuntimeProfile {
 
   // What its kernels are like. An efficiency is relative to the architecture's best kernels.
   bool packs_slices = false;  // Tensors are stored in slices of four channels, as LiteRT's are.
+  bool accumulates_in_f16 = false;
+  bool splits_convolutions = false;    // Along their input channels, when units would idle.
   bool hoists_narrowing_casts = true;  // Otherwise only widening casts are reordered.
   double product_efficiency = 1;
   double convolution_efficiency = 1;
+  double direct_convolution_speed = 1;  // Of its depthwise kernels, relative to cuDNN's.
+  double convolution_area_share = 1;    // Its smallest convolution tile, over cuDNN's.
+  double library_setup_share = 1;       // Of a product's or convolution's `launch_us`.
   double attention_efficiency = 1;
   double stream_efficiency = 1;  // Of elementwise kernels and copies.
   double reduction_efficiency = 1;
@@ -242,6 +253,8 @@ struct RuntimeProfile {
   double kv_cache_copies = 0;       // Of the keys and values of causal attention.
   double product_operand_sets = 1;  // Benchmarks rotate this many, so that L2 flatters less.
   double indexing_ops = 0;          // For each element of a strided or broadcast kernel.
+  double copy_ops = 0;              // For each element of a copy that is not one run.
+  double pool_ops_per_tap = 0;      // A load and its bounds check.
   double softmax_ops = 0;           // Loads, conversions and bookkeeping for each element.
   double normalize_ops = 0;
   double normalize_barriers = 1;  // For each line, relative to a softmax.

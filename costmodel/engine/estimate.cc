@@ -44,7 +44,7 @@ void WriteKernel(const Graph& graph, const Step& step, const KernelTime& time, d
                  v1::KernelEstimate& out) {
   const Node& node = graph[step.node];
   if (step.kind != Step::Kind::kNode) {
-    WriteNode(node, step.kind == Step::Kind::kCopy ? "copy" : "reformat", out);
+    WriteNode(node, NameOf(step.kind), out);
   } else if (node.members.empty()) {
     WriteNode(node, KindOf(node), out);
   } else {

@@ -61,6 +61,13 @@ void InferPerChannel(Inference& node) {
     node.Set(index, node.has(3) ? node.dtype(3) : DType::kF32, {channels});
 }
 
+// Its kernel walks a channel at a time, so it works out no broadcast.
+Work BatchNormWork(const NodeView& node) {
+  Work work = ElementwiseWork(node);
+  std::get<form::Elementwise>(work.form).broadcasts = false;
+  return work;
+}
+
 Work BatchStatisticsWork(const NodeView& node) {
   Dims axes;
   for (int axis = 0; axis < node.shape(0).rank(); ++axis) {
@@ -143,7 +150,7 @@ constexpr Op kOps[] = {
      .traits = trait::kElementwise,
      .defaults = Defaults<ChannelNormAttributes>,
      .infer = InferPerChannel,
-     .work = ElementwiseWork,
+     .work = BatchNormWork,
      .scalar = {2}},
     {.name = "batch_norm_training",
      .signature = "x scale bias mean?:state variance?:state",

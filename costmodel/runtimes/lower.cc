@@ -1,7 +1,10 @@
 #include "costmodel/runtimes/lower.h"
 
+#include <algorithm>
+
 #include "costmodel/ops/common.h"
 #include "costmodel/ops/fusion.h"
+#include "costmodel/ops/pooling.h"
 #include "costmodel/runtimes/layouts.h"
 #include "costmodel/runtimes/strides.h"
 #include "costmodel/timing/timing.h"
@@ -74,6 +77,8 @@ void Lowering::Lower(NodeId id, Visitor visit) {
   if (node.origin.segment >= 0) Reformat(id, node.inputs, visit);
   if (Ints strides; IsView(graph_, node, storage_, strides)) {
     View(node, strides);
+  } else if (node.op->Has(trait::kKeepsOrder) && WrittenAsWanted(node.inputs.front())) {
+    View(node, {});
   } else {
     Launch(id, visit);
   }
@@ -101,7 +106,8 @@ void Lowering::Launch(NodeId id, Visitor visit) {
   const LayoutChoice layouts = ChooseLayouts(graph_, node, storage_, step.kernel);
   double scratch_bytes = 0;
   for (size_t slot = 0; (layouts.copied_operands >> slot) != 0; ++slot) {
-    if (((layouts.copied_operands >> slot) & 1) == 0) continue;
+    if (((layouts.copied_operands >> slot) & 1) == 0 || WrittenAsWanted(node.inputs[slot]))
+      continue;
     Step copy = CopyOf(id, node.inputs[slot], Step::Kind::kCopy);
     scratch_bytes += copy.kernel.written_bytes;
     Visit(copy, scratch_bytes, visit);
@@ -112,10 +118,48 @@ void Lowering::Launch(NodeId id, Visitor visit) {
   for (const TensorId output : node.outputs) {
     if (output) Store(node, output, layouts.result_strides);
   }
+  std::optional<Step> bias = runtime_.eager_kernels ? SplitOffBias(step) : std::nullopt;
+  if (runtime_.eager_kernels && node.Is(ops::kMaxPool) && !node.output(1)) {
+    const double index_bytes =
+        static_cast<double>(graph_[node.output()].elements()) * BytesOf(DType::kI64);
+    step.kernel.written_bytes += index_bytes;
+    scratch_bytes += index_bytes;
+  }
   Visit(step, scratch_bytes, visit);
+  if (bias) Visit(*bias, 0, visit);
   for (const TensorId output : node.outputs) {
     if (output && !UpdatesInPlace(node, output)) storage_.Release(output);
   }
+}
+
+bool Lowering::WrittenAsWanted(TensorId operand) const {
+  const NodeId writer = runtime_.generates_kernels ? storage_.writer(operand) : NodeId();
+  return writer && std::ranges::none_of(ops::Components(graph_, writer), [&](NodeId id) {
+           return graph_[id].op->Has(trait::kContracts);
+         });
+}
+
+// PyTorch's own depthwise kernel, for images without channels last, does add the bias itself.
+std::optional<Step> Lowering::SplitOffBias(Step& convolution) const {
+  Work& work = convolution.kernel.components.front();
+  auto* form = std::get_if<form::Convolution>(&work.form);
+  if (form == nullptr || !form->bias || convolution.kernel.components.size() > 1)
+    return std::nullopt;
+  if (form->groups > 1 && form->groups == form->input_channels && !convolution.kernel.channels_last)
+    return std::nullopt;
+  form->bias = false;
+  const Node& node = graph_[convolution.node];
+  const Tensor& result = graph_[node.output()];
+  const double bias_bytes = graph_[node.input(2)].bytes();
+  convolution.kernel.read_bytes -= bias_bytes;
+  return Step{.node = convolution.node,
+              .kind = Step::Kind::kBias,
+              .kernel = {.components = {{.form = form::Elementwise{.elements = result.elements()},
+                                         .vector_ops = std::exchange(work.vector_ops, 0)}},
+                         .storage = result.dtype,
+                         .read_bytes = result.bytes() + bias_bytes,
+                         .written_bytes = result.bytes(),
+                         .fresh_bytes = result.bytes()}};
 }
 
 void Lowering::Store(const Node& node, TensorId output, const Ints& strides) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "absl/functional/function_ref.h"
 #include "costmodel/graph/graph.h"
 #include "costmodel/runtimes/kernels.h"
@@ -14,6 +16,7 @@ struct Step {
   enum class Kind : uint8_t {
     kNode,
     kCopy,      // Makes an operand of the node contiguous.
+    kBias,      // Adds a convolution's bias to its result.
     kReformat,  // Converts a tensor that enters or leaves the node's engine.
   };
 
@@ -31,6 +34,11 @@ struct Step {
   double bytes() const { return kernel.read_bytes + kernel.written_bytes; }
 };
 
+constexpr std::string_view NameOf(Step::Kind kind) {
+  constexpr std::string_view kNames[] = {"node", "copy", "bias", "reformat"};
+  return kNames[static_cast<size_t>(kind)];
+}
+
 // What is left when the last kernel has been visited.
 struct Residue {
   double views = 0;
@@ -46,7 +54,10 @@ class Lowering {
   using Visitor = absl::FunctionRef<void(const Step&)>;
 
   Lowering(const Graph& graph, const Target& target)
-      : graph_(graph), storage_(graph, target), kernels_(graph, target, storage_) {}
+      : graph_(graph),
+        runtime_(target.runtime),
+        storage_(graph, target),
+        kernels_(graph, target, storage_) {}
 
   Residue Run(Visitor visit) &&;
   // The kernels of some nodes alone, as if all that they read were dense and in memory. The graph
@@ -57,12 +68,15 @@ class Lowering {
   void Lower(NodeId id, Visitor visit);
   void View(const Node& node, const Ints& strides);
   void Launch(NodeId id, Visitor visit);
+  bool WrittenAsWanted(TensorId operand) const;
+  std::optional<Step> SplitOffBias(Step& convolution) const;
   void Store(const Node& node, TensorId output, const Ints& strides);
   void Reformat(NodeId id, std::span<const TensorId> tensors, Visitor visit);
   Step CopyOf(NodeId id, TensorId tensor, Step::Kind kind) const;
   void Visit(Step& step, double scratch_bytes, Visitor visit);
 
   const Graph& graph_;
+  const Runtime& runtime_;
   Storage storage_;
   KernelBuilder kernels_;
   double views_ = 0;

@@ -64,11 +64,12 @@ constexpr Runtime LiteRt(std::string_view id, std::span<const Default> defaults)
 }
 
 constexpr Runtime kRuntimes[] = {
-    {.id = "pytorch", .storage = kStrided},
+    {.id = "pytorch", .storage = kStrided, .eager_kernels = true},
     {.id = "pytorch-compile",
      .stages = kInductor,
      .storage = kStrided,
-     .prefers_channels_last = true},
+     .prefers_channels_last = true,
+     .generates_kernels = true},
     {.id = "pytorch-mps", .storage = kStrided},
     {.id = "mlx", .storage = kStrided},
     {.id = "cuda-libs", .storage = kStrided},
@@ -76,6 +77,7 @@ constexpr Runtime kRuntimes[] = {
      .stages = kTensorRt,
      .storage = kStrided,
      .prefers_channels_last = true,
+     .generates_kernels = true,
      .check = CheckTensorRt,
      .fallback = "the engine does not build without a plugin for it"},
     {.id = "tensorflow", .stages = kTensorFlow},

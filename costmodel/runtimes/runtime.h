@@ -30,7 +30,12 @@ struct Runtime {
   std::span<const Default> stages;  // They run in the order of stages::All().
   Storage storage = Storage::kDense;
   bool prefers_channels_last = false;  // For convolutions on tensor cores, whatever the file has.
-  std::string_view default_dtype;      // Empty keeps the file's own types.
+  // It generates its own kernels around library calls, and they write whatever layout is wanted
+  // next.
+  bool generates_kernels = false;
+  // It calls cuDNN without the bias, and its max pools write indices, as PyTorch does.
+  bool eager_kernels = false;
+  std::string_view default_dtype;  // Empty keeps the file's own types.
   // The classic model: operations over peak and bytes over bandwidth, shape operands included.
   bool roofline = false;
 

@@ -24,6 +24,7 @@ class Storage {
   int ChannelAxis(const Shape& shape) const {
     return channels_first_ && shape.rank() == 4 ? 1 : shape.rank() - 1;
   }
+  NodeId writer(TensorId id) const { return graph_[buffer(id)].producer; }  // Of its buffer.
   bool holds_weights(TensorId id) const { return graph_[buffer(id)].stored(); }
   // Whether the latest kernel wrote its buffer.
   bool fresh(TensorId id) const { return places_[buffer(id)].written_at == clock_; }

@@ -1,9 +1,10 @@
-// A compiler generates one kernel for each connected group of elementwise ops, with at most one
-// reduction or norm among them.
+// A compiler generates one kernel for each connected group of elementwise ops and copies, with at
+// most one reduction, norm or pool among them.
 
 #include <algorithm>
 
 #include "costmodel/ops/fusion.h"
+#include "costmodel/ops/indexing.h"
 #include "costmodel/ops/structure.h"
 #include "costmodel/stages/match.h"
 #include "costmodel/stages/stage.h"
@@ -21,14 +22,19 @@ Kind KindOf(const Graph& graph, NodeId id) {
         node.Is(ops::kUnknown))
       return Kind::kOther;
     const NodeView view(graph, node);
-    if (node.op->Has(trait::kKeepsOrder) ||
-        (node.op->passes_through != nullptr && node.op->passes_through(view)))
+    const bool shows_operand = node.op->view != nullptr && !node.Is(ops::kGather);
+    if (shows_operand || (node.op->passes_through != nullptr && node.op->passes_through(view)))
       continue;
     const Form form = node.op->Has(trait::kElementwise) ? Form() : node.op->work(view).form;
     const auto* reduction = std::get_if<form::Reduction>(&form);
-    const bool by_lines = reduction != nullptr && reduction->kind != form::Reduction::Kind::kScan &&
-                          reduction->kind != form::Reduction::Kind::kSort;
-    if (!by_lines && !std::holds_alternative<form::Elementwise>(form)) return Kind::kOther;
+    const bool by_lines = reduction != nullptr ? reduction->kind != form::Reduction::Kind::kScan &&
+                                                     reduction->kind != form::Reduction::Kind::kSort
+                                               : std::holds_alternative<form::Pooling>(form);
+    // A copy only changes the index at which its reader finds an element.
+    const bool by_element =
+        std::holds_alternative<form::Elementwise>(form) ||
+        (std::holds_alternative<form::Movement>(form) && !node.op->Has(trait::kUpdatesInPlace));
+    if (!by_lines && !by_element) return Kind::kOther;
     kind = std::max(kind, by_lines ? Kind::kReduction : Kind::kElementwise);
   }
   return kind;
@@ -38,6 +44,7 @@ int64_t Extent(const Graph& graph, NodeId id) {
   int64_t elements = 0;
   for (const NodeId component : ops::Components(graph, id)) {
     elements = std::max(elements, graph[graph[component].output()].elements());
+    if (graph[component].op->Has(trait::kSelects)) continue;
     if (const TensorId input = graph[component].input(0))
       elements = std::max(elements, graph[input].elements());
   }

@@ -51,7 +51,8 @@ Matrices AsProduct(const Sizes& sizes, Pass pass, const DeviceProfile& device) {
 }
 
 Busy ImplicitProduct(Sizes sizes, Pass pass, double efficiency, const Cores& cores,
-                     const DeviceProfile& device) {
+                     const Launch& launch) {
+  const auto& [kernel, device, runtime] = launch;
   if (sizes.groups > 1 && sizes.output_channels < kPackedGroupChannels) {
     const double packed =
         std::min(sizes.groups, std::floor(kPackedGroupChannels / sizes.output_channels));
@@ -65,20 +66,25 @@ Busy ImplicitProduct(Sizes sizes, Pass pass, double efficiency, const Cores& cor
     sizes.input_channels = RoundUp(sizes.input_channels, lanes);
   }
   if (sizes.taps > 1) efficiency *= cores.tiles.convolution_efficiency;
-  const KernelFamily family{.efficiency = efficiency,
-                            .least_area = cores.tiles.least_convolution_area,
-                            .splits = pass == Pass::kFilterGradient};
+  const KernelFamily family{
+      .efficiency = efficiency,
+      .least_area = cores.tiles.least_convolution_area * runtime.convolution_area_share,
+      .splits = pass == Pass::kFilterGradient || runtime.splits_convolutions};
   return TiledTime(AsProduct(sizes, pass, device), family, cores, device);
 }
 
 // Each thread loops over its own window, on the ordinary cores.
-Busy Direct(const Sizes& sizes, double efficiency, const Cores& cores,
-            const DeviceProfile& device) {
+Busy Direct(const Sizes& sizes, double efficiency, const Cores& cores, const Launch& launch) {
+  const auto& [kernel, device, runtime] = launch;
   const ConvolutionModel& model = device.convolution;
-  const double lanes = cores.operand_bytes < 4 ? 2 : 1;  // Narrow types are worked on in pairs.
-  const double ops = sizes.macs() / (lanes * model.direct_efficiency) +
-                     (sizes.inputs() + sizes.outputs()) * model.direct_ops_per_element;
-  return {ops * device.vector_op_us / efficiency};
+  // With channels last, narrow types are worked on in pairs.
+  const double lanes = cores.operand_bytes < 4 ? 2 : 1;
+  const bool planar = !kernel.channels_last && sizes.input_channels == 1;
+  const double ops =
+      sizes.macs() / (planar ? model.planar_efficiency : lanes * model.direct_efficiency) +
+      (sizes.inputs() + sizes.outputs()) *
+          (planar ? model.planar_ops_per_element : model.direct_ops_per_element);
+  return {ops * device.vector_op_us / (efficiency * runtime.direct_convolution_speed)};
 }
 
 // Tensor cores multiply faster than the transforms can feed them.
@@ -135,7 +141,9 @@ Busy StagedWinograd(const form::Convolution& form, const Sizes& direct, double e
 // Tensor cores want channels last, so cuDNN transposes all three tensors around the call.
 double LayoutConversionUs(const Sizes& sizes, const Cores& cores, const DeviceProfile& device) {
   const auto pass = [&](double elements) {
-    return RoundTripUs(elements * cores.operand_bytes, device) + device.kernel_floor_us;
+    return RoundTripUs(elements * cores.operand_bytes, device) *
+               device.convolution.conversion_cost +
+           device.kernel_floor_us;
   };
   return pass(sizes.inputs()) + pass(sizes.outputs()) + pass(sizes.weights());
 }
@@ -147,19 +155,22 @@ void Add(const form::Convolution& form, const Work& /*work*/, const Launch& laun
   const auto& [kernel, device, runtime] = launch;
   const Sizes sizes = SizesOf(form);
   if (sizes.macs() == 0) return;
-  const Cores cores = CoresOf(launch);
+  const Cores cores = CoresOf(launch, device.power.convolution_share);
   const double efficiency =
       runtime.convolution_efficiency *
       (form.pass == Pass::kForward ? 1 : device.convolution.gradient_efficiency);
 
-  Busy best = ImplicitProduct(sizes, form.pass, efficiency, cores, device);
-  // Without channels last, a pointwise convolution is still a plain product for each image.
-  const bool converts =
-      cores.tensor && !kernel.channels_last && (sizes.taps > 1 || form.groups > 1);
-  const double conversion_us = converts ? LayoutConversionUs(sizes, cores, device) : 0;
-  best.us += conversion_us;
+  Busy best = ImplicitProduct(sizes, form.pass, efficiency, cores, launch);
+  if (cores.tensor && !kernel.channels_last) {
+    // Without channels last, a pointwise convolution can still be a plain product for each image.
+    const bool pointwise = sizes.taps == 1 && form.groups == 1;
+    best.us += LayoutConversionUs(sizes, cores, device) *
+               (pointwise ? device.convolution.planar_pointwise_share : 1);
+  }
   if (form.groups > 1 || form.pass == Pass::kInputGradient) {
-    best = Faster(best, Direct(sizes, efficiency, cores, device));
+    const Busy direct = Direct(sizes, efficiency, cores, launch);
+    // Frameworks call a depthwise kernel without trying others.
+    best = form.groups > 1 && sizes.input_channels == 1 ? direct : Faster(best, direct);
   }
   if (SuitsWinograd(form, cores, device)) {
     best = Faster(best, StagedWinograd(form, sizes, efficiency, cores, device));
@@ -171,7 +182,7 @@ void Add(const form::Convolution& form, const Work& /*work*/, const Launch& laun
     }
   }
   demand.Add(best);
-  demand.setup_us += cores.tiles.launch_us;
+  demand.setup_us += cores.tiles.launch_us * runtime.library_setup_share;
 }
 
 }  // namespace graphcost::timing::library

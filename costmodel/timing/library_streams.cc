@@ -19,7 +19,8 @@ void Add(const form::Elementwise& form, const Work& work, const Launch& launch, 
 
 void Add(const form::Movement& form, const Work& work, const Launch& launch, Demand& demand) {
   const bool indexes = form.run < form.elements || launch.kernel.strided;
-  const double index_ops = indexes ? form.elements * launch.runtime.indexing_ops : 0;
+  const bool first = &work == launch.kernel.components.data();
+  const double index_ops = indexes && first ? form.elements * launch.runtime.copy_ops : 0;
   demand.Add(VectorTime(work, index_ops, launch.device));
   demand.SlowStreams(launch.runtime.stream_efficiency);
 
@@ -32,10 +33,9 @@ void Add(const form::Movement& form, const Work& work, const Launch& launch, Dem
 }
 
 void Add(const form::Pooling& form, const Work& work, const Launch& launch, Demand& demand) {
-  // Each tap is a load and a bounds check besides its arithmetic.
-  constexpr double kOpsPerTap = 6;
   const double outputs = Volume(form.window.output) * form.window.batch * form.channels;
-  const double ops_per_output = launch.runtime.indexing_ops + kOpsPerTap * Volume(form.window.size);
+  const double ops_per_output =
+      launch.runtime.indexing_ops + launch.runtime.pool_ops_per_tap * Volume(form.window.size);
   demand.Add(VectorTime(work, outputs * ops_per_output, launch.device));
   demand.SlowStreams(launch.runtime.stream_efficiency);
 }

@@ -41,13 +41,19 @@ Busy MemoryTime(const Launch& launch, const Demand& demand) {
 
 }  // namespace
 
-Cores CoresOf(const Launch& launch) {
+Cores CoresOf(const Launch& launch, double power_share) {
   const DeviceProfile& device = launch.device;
-  const ArithmeticTraits& traits = TraitsOf(EffectiveArithmetic(device, launch.kernel.arithmetic));
-  const double flop_us = 1e6 / device.peak_flops.*traits.rate;
+  const Arithmetic arithmetic = EffectiveArithmetic(device, launch.kernel.arithmetic);
+  const ArithmeticTraits& traits = TraitsOf(arithmetic);
   const bool tensor = OnTensorCores(device, traits.rate);
-  return {.flop_us = flop_us,
-          .throttle = device.peak_flops.*traits.rate / device.sustained_flops.*traits.rate,
+  const double speedup = arithmetic == Arithmetic::kF16 && launch.runtime.accumulates_in_f16
+                             ? device.f16_accumulation_speedup
+                             : 1;
+  // The clock falls as a root of the draw, here to first order.
+  const double draw = 1 + (power_share * speedup - 1) / device.power.clock_exponent;
+  return {.flop_us = 1e6 / (device.peak_flops.*traits.rate * speedup),
+          .throttle = std::max(
+              1.0, draw * device.peak_flops.*traits.rate / device.power_bound_flops.*traits.rate),
           .burst_us = launch.kernel.alone ? device.power.burst_us : 0,
           .operand_bytes = traits.operand_bytes,
           .tensor = tensor,

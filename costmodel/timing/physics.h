@@ -50,7 +50,8 @@ struct Cores {
   const TileModel& tiles;
 };
 
-Cores CoresOf(const Launch& launch);
+// `power_share` is how much these operands make the cores draw, relative to random ones.
+Cores CoresOf(const Launch& launch, double power_share = 1);
 
 // The kernel's time, from its demands and its operands.
 KernelTime Settle(const Launch& launch, const Demand& demand);

@@ -288,8 +288,8 @@ TEST_F(CatalogTest, RefusesBadProfiles) {
       {R"({"format_version": 2, "extends": "t4"})", "newer graphcost"},
       {R"({"format_version": 2, "novelty": 1})", "newer graphcost"},
       {"{}", "nothing to inherit from"},
-      {"{", "not a valid profile"},
-      {"", "not a valid profile"},
+      {"{", "not valid JSON: parse error at line 1"},
+      {"", "not valid JSON: parse error at line 1"},
   };
   for (const auto& [json, message] : cases)
     EXPECT_THAT(RefusalOf(json), HasSubstr(message)) << json;

@@ -46,6 +46,46 @@ TEST(PyTorch, ChannelsLastAndAttentionLayoutsCarryOn) {
       "attention");
 }
 
+TEST(PyTorch, AddsAConvolutionsBiasInAKernelOfItsOwn) {
+  EXPECT_EQ(Eager("parameter b: f32[4] y = conv(x, f, b)"), "conv bias");
+  EXPECT_EQ(Eager("parameter b: f32[4] parameter d: f32[4, 1, 3, 3] y = conv(x, d, b)"), "conv");
+}
+
+TEST(PyTorchCompile, ItsOwnKernelsWriteTheLayoutThatComesNext) {
+  const auto compiled = [](const std::string& nodes) {
+    return Kinds(Estimate("input x: f32[2, 4, 8, 8] parameter f: f32[4, 4, 1, 1] " + nodes,
+                          {.runtime = "pytorch-compile", .dtype = "f16"}));
+  };
+  EXPECT_EQ(compiled("y = conv(x, f)"), "copy conv");
+  EXPECT_EQ(compiled("r = relu(x) y = conv(r, f)"), "relu conv");
+}
+
+TEST(Autocast, CastsWeightsAndKeepsNormsAndResidualsInF32) {
+  const v1::Estimate estimate = Estimate(R"(
+      input x: f32[8, 16]
+      parameter w: f32[16, 16]
+      a = matmul(x, w) b = gelu(a) c = matmul(b, w) sum = add(x, c) n = layer_norm(c)
+      output b, sum, n)",
+                                         {.dtype = "f16", .options = "autocast: true"});
+  EXPECT_EQ(Kinds(estimate), "cast cast matmul gelu matmul add cast layer_norm");
+  EXPECT_EQ(estimate.outputs(0).dtype() + estimate.outputs(1).dtype() + estimate.outputs(2).dtype(),
+            "f16f32f32");
+  EXPECT_EQ(estimate.memory().weight_bytes(), 16 * 16 * 4);
+}
+
+TEST(Options, ChangeWhatIsTimed) {
+  constexpr char kGraph[] = "input x: f32[1000, 1000] y = relu(x)";
+  const v1::Total wall = Estimate(kGraph).total();
+  EXPECT_EQ(Estimate(kGraph, {.options = "timing: 'kernel'"}).total().time_us(),
+            wall.kernel_time_us());
+  EXPECT_NEAR(Estimate(kGraph, {.options = "upload: true", .set = {{"host_bandwidth_gb_s", "4"}}})
+                  .total()
+                  .time_us(),
+              wall.time_us() + 1000, 1e-6);
+  EXPECT_THAT(ErrorOf([&] { Estimate(kGraph, {.options = "layout: 'hwc'"}); }),
+              HasSubstr("neither nchw nor nhwc"));
+}
+
 TEST(Bytes, CountWhatAKernelReallyReads) {
   const auto bytes = [](const std::string& graph) { return Estimate(graph).total().bytes(); };
   EXPECT_EQ(bytes("input x: f32[1000] y = mul(x, x)"), 8000);

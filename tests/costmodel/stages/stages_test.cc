@@ -197,9 +197,10 @@ TEST(Optimize, StartsFromNoStageAndSaysWhichTheRuntimeRunsUnasked) {
   EXPECT_EQ(Kinds(engine.before()), "conv batch_norm relu");
   EXPECT_EQ(engine.after().total().time_us(),
             Estimate(graph, {.runtime = "tensorrt"}).total().time_us());
-  const v1::StageReport eager = Optimize(graph, {.stages = "fold-batch-norm"}).stages(0);
+  const v1::StageReport eager =
+      Optimize(graph, {.stages = "fold-batch-norm,fuse-conv-bias-activation"}).stages(1);
   EXPECT_FALSE(eager.automatic());
-  EXPECT_EQ(eager.saved_launches(), 1);
+  EXPECT_EQ(eager.saved_launches(), 2);
   EXPECT_TRUE(
       Optimize(graph, {.runtime = "tensorrt", .stages = "Fold_Batch_Norm"}).stages(0).automatic());
 }
