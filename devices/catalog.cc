@@ -59,6 +59,7 @@ DeviceProfile WithOverrides(DeviceProfile device, const v1::DeviceChoice& choice
   const std::map<std::string_view, std::string_view> sorted(choice.overrides().begin(),
                                                             choice.overrides().end());
   for (const auto& [name, value] : sorted) ApplyOverride(name, value, device);
+  device.spreads.clear();  // Nobody timed the changed device.
   Derive(device);
   return device;
 }
@@ -233,6 +234,7 @@ v1::Device Catalog::Describe(const v1::DeviceChoice& choice) const {
     const DeviceProfile& before = *shelves_->ProfileOf(entry);
     if (choice.overrides().empty()) return merged;
     const DeviceProfile after = WithOverrides(before, choice);
+    merged.clear_spreads();
     RecordChanges(DeviceConstants(), before, after,
                   [&]() -> auto& { return *merged.mutable_constants(); });
     for (const std::string& id : RuntimeIds()) {

@@ -163,6 +163,7 @@ std::span<const Constant<RuntimeProfile>> RuntimeConstants() {
       CONSTANT(kFitted, graph_launch_us, 0, 1e4),
       CONSTANT(kFitted, engine_launch_us, 0, 1e4),
       CONSTANT(kFitted, engine_entry_us, 0, 1e4),
+      CONSTANT(kFitted, host_return_us, 0, 1e4),
       CONSTANT(kFitted, run_overhead_us, 0, 1e6),
       CONSTANT(kFact, reserved_bytes, 0, 1e13),
       CONSTANT(kFact, packs_slices, 0, 1),

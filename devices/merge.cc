@@ -20,6 +20,10 @@ namespace {
 
 using Values = google::protobuf::Map<std::string, double>;
 
+// In the order of WorkKind.
+constexpr std::string_view kWorkNames[] = {"product", "convolution", "attention",  "reduction",
+                                           "stream",  "collective",  "sequential", "model"};
+
 std::array<const Values*, 5> OriginsOf(const v1::Constants& constants) {
   return {&constants.published(), &constants.measured(), &constants.fitted(),
           &constants.unverified(), &constants.assumed()};
@@ -31,14 +35,6 @@ void Erase(const std::string& name, v1::Constants& constants) {
         constants.mutable_unverified(), constants.mutable_assumed()}) {
     values->erase(name);
   }
-}
-
-const double* ValueOf(const v1::Constants& constants, std::string_view name) {
-  const std::string key(name);
-  for (const Values* values : OriginsOf(constants)) {
-    if (const auto found = values->find(key); found != values->end()) return &found->second;
-  }
-  return nullptr;
 }
 
 template <typename Profile>
@@ -107,11 +103,24 @@ void OverlayHeading(const Message& child, Message& merged) {
   if (id != merged.id() || id.empty()) {
     merged.set_id(id.empty() ? "custom" : id);
     merged.set_name(merged.id());
+    merged.clear_spreads();
   }
+  if (!child.spreads().empty()) *merged.mutable_spreads() = child.spreads();
   if (!child.name().empty()) merged.set_name(PlainText(child.name()));
   for (const std::string& note : child.notes()) {
     if (std::ranges::count(merged.notes(), note) == 0) merged.add_notes(PlainText(note));
   }
+}
+
+Spread ReadSpread(const v1::Spread& spread) {
+  const auto* work = std::ranges::find(kWorkNames, spread.work());
+  if (work == std::end(kWorkNames))
+    Fail("unknown work {:?} in \"spreads\"{}", spread.work(), Suggest(spread.work(), kWorkNames));
+  Require(spread.low_factor() > 0 && spread.low_factor() <= 1 && spread.high_factor() >= 1 &&
+              spread.high_factor() <= 1e3,
+          "a spread needs a low_factor above 0 and up to 1, and a high_factor from 1 to 1000");
+  return {ToId(spread.runtime()), static_cast<WorkKind>(work - std::begin(kWorkNames)),
+          spread.rows(), spread.low_factor(), spread.high_factor()};
 }
 
 void AddAdjustments(const std::string& runtime, const v1::Constants& constants,
@@ -143,6 +152,30 @@ void Overlay(const v1::RuntimeCosts& child, v1::RuntimeCosts& merged) {
   OverlayConstants(RuntimeConstants(), child.constants(), *merged.mutable_constants());
 }
 
+const double* ValueOf(const v1::Constants& constants, std::string_view name) {
+  const std::string key(name);
+  for (const Values* values : OriginsOf(constants)) {
+    if (const auto found = values->find(key); found != values->end()) return &found->second;
+  }
+  return nullptr;
+}
+
+void WriteSpreads(std::span<const Spread> spreads,
+                  google::protobuf::RepeatedPtrField<v1::Spread>& out) {
+  for (const Spread& spread : spreads) {
+    const std::string_view work = kWorkNames[static_cast<size_t>(spread.work)];
+    const auto old = std::find_if(out.begin(), out.end(), [&](const v1::Spread& other) {
+      return other.runtime() == spread.runtime && other.work() == work;
+    });
+    v1::Spread& message = old != out.end() ? *old : *out.Add();
+    message.set_runtime(spread.runtime);
+    message.set_work(std::string(work));
+    message.set_rows(spread.rows);
+    message.set_low_factor(spread.low_factor);
+    message.set_high_factor(spread.high_factor);
+  }
+}
+
 void Assume(std::string_view name, double value, v1::Constants& constants) {
   const std::string key(name);
   Erase(key, constants);
@@ -166,6 +199,7 @@ DeviceProfile ToProfile(const v1::Device& merged) {
   for (const auto& [runtime, constants] : merged.runtimes()) {
     AddAdjustments(runtime, constants, device);
   }
+  for (const v1::Spread& spread : merged.spreads()) device.spreads.push_back(ReadSpread(spread));
   Derive(device);
   return device;
 }
@@ -174,6 +208,7 @@ RuntimeProfile ToProfile(const v1::RuntimeCosts& merged) {
   RuntimeProfile runtime{.id = merged.id(), .name = merged.name()};
   for (const std::string& vendor : merged.vendors()) runtime.vendors.push_back(ParseVendor(vendor));
   Fill(RuntimeConstants(), merged.constants(), runtime);
+  for (const v1::Spread& spread : merged.spreads()) runtime.spreads.push_back(ReadSpread(spread));
   Require(!runtime.vendors.empty(), R"(it runs on nothing; list its "vendors")");
   return runtime;
 }

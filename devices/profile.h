@@ -159,6 +159,27 @@ struct RuntimeAdjustment {
   bool scales = false;  // `value` is a factor.
 };
 
+// What a run mostly does. Predictions are not equally good for all of these.
+enum class WorkKind : uint8_t {
+  kProduct,
+  kConvolution,
+  kAttention,
+  kReduction,
+  kStream,
+  kCollective,
+  kSequential,  // Recurrences, scans and sorts.
+  kModel,       // Many kernels, of any of the kinds above.
+};
+
+// v1::Spread.
+struct Spread {
+  std::string runtime;
+  WorkKind work = WorkKind::kModel;
+  double rows = 0;
+  double low_factor = 1;
+  double high_factor = 1;
+};
+
 struct DeviceProfile {
   std::string id;
   std::string name;
@@ -167,6 +188,7 @@ struct DeviceProfile {
   std::string default_runtime;
   std::vector<std::string_view> unverified;  // The constants that no source confirms.
   std::vector<RuntimeAdjustment> runtime_adjustments;
+  std::vector<Spread> spreads;
 
   // The datasheet. A unit is an SM, an Adreno compute unit or an Apple GPU core.
   double units = 0;
@@ -225,6 +247,7 @@ struct RuntimeProfile {
   std::string id;
   std::string name;
   std::vector<Vendor> vendors;
+  std::vector<Spread> spreads;
 
   double host_launch_us = 0;       // Host time to issue one kernel.
   double host_product_us = 0;      // Added to that for a product,
@@ -233,6 +256,7 @@ struct RuntimeProfile {
   double graph_launch_us = 0;      // For each kernel of a replayed CUDA graph.
   double engine_launch_us = 0;     // Host time to issue one kernel of a TensorRT engine within it.
   double engine_entry_us = 0;      // Host time to hand over to such an engine.
+  double host_return_us = 0;       // Host time after the last launch, while the GPU still runs.
   double run_overhead_us = 0;      // The fixed cost of a whole run and of waiting for it.
   double reserved_bytes = 0;       // Context and workspaces.
 

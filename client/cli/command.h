@@ -11,11 +11,14 @@ namespace graphcost::cli {
 // Each has a file in commands/, a line here and a line in main.cc.
 using Action = std::function<void()>;
 
+Action CalibrateCommand(Flags& flags);
 Action CheckCommand(Flags& flags);
 Action CompareCommand(Flags& flags);
 Action ConvertCommand(Flags& flags);
 Action DevicesCommand(Flags& flags);
 Action EstimateCommand(Flags& flags);
+Action EvaluateCommand(Flags& flags);
+Action FitCommand(Flags& flags);
 Action OpCommand(Flags& flags);
 Action OptimizeCommand(Flags& flags);
 

@@ -21,6 +21,9 @@ constexpr Command kCommands[] = {
     {"check", "Tell which nodes a runtime refuses, and why", CheckCommand},
     {"compare", "Price a model across GPUs, sizes and precisions", CompareCommand},
     {"devices", "List the GPUs, or show one's profile", DevicesCommand},
+    {"evaluate", "Score predictions against measured timings", EvaluateCommand},
+    {"calibrate", "Fit a GPU's profile to measured timings", CalibrateCommand},
+    {"fit", "Fit a folder of architectures and runtimes to timings", FitCommand},
     {"convert", "Write a model as a weight-free JSON graph", ConvertCommand},
 };
 

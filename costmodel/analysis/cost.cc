@@ -5,6 +5,7 @@
 
 #include "costmodel/ops/fusion.h"
 #include "costmodel/ops/node_view.h"
+#include "costmodel/timing/timing.h"
 #include "devices/profile.h"
 
 namespace graphcost {
@@ -13,6 +14,7 @@ double Cost::busy_us() const { return std::accumulate(kernel_us.begin(), kernel_
 
 double Tally::Add(const Step& step, const KernelTime& time) {
   cost_.kernel_us[static_cast<size_t>(time.bound)] += step.repeats * time.time_us;
+  cost_.work_us[static_cast<size_t>(KindOf(step.kernel))] += step.repeats * time.time_us;
   cost_.launches += step.repeats;
   cost_.flops += step.repeats * step.flops();
   cost_.bytes += step.repeats * step.bytes();

@@ -5,6 +5,7 @@
 #include "absl/functional/function_ref.h"
 #include "costmodel/analysis/schedule.h"
 #include "costmodel/runtimes/lower.h"
+#include "devices/profile.h"
 
 namespace graphcost {
 
@@ -17,6 +18,7 @@ struct Cost {
   double overhead_us = 0;
   double upload_us = 0;
 
+  std::array<double, static_cast<size_t>(WorkKind::kModel)> work_us{};  // Kernels again, by kind.
   double launches = 0;
   double flops = 0;
   double bytes = 0;

@@ -37,7 +37,8 @@ double Schedule::Add(const Step& step, double time_us) {
 }
 
 double Schedule::Finish(const Residue& residue) const {
-  return std::max(gpu_us_, host_us_ + ViewsUs(residue.views));
+  const double return_us = replayed_ || queued_ ? 0 : costs_.host_return_us;
+  return std::max(gpu_us_, host_us_ + ViewsUs(residue.views) + return_us);
 }
 
 }  // namespace graphcost

@@ -2,7 +2,6 @@
 
 #include "base/status.h"
 #include "costmodel/engine/estimate.h"
-#include "costmodel/ops/op_spec.h"
 
 namespace graphcost {
 
@@ -21,11 +20,7 @@ absl::Status Engine::EstimateGraph(const Model& model, const v1::EstimateGraphRe
 absl::Status Engine::EstimateOp(const v1::EstimateOpRequest& request, v1::Estimate& reply) const {
   return Guarded([&] {
     const ResolvedTarget target(*catalog_, request.target());
-    const Graph graph =
-        BuildOpGraph({.op = request.op(),
-                      .params = request.params(),
-                      .dtype = target->precision.float_type(),
-                      .conv_has_epilogue = target->runtime.storage == Runtime::Storage::kSliced});
+    const Graph graph = OpGraph(request, *target);
     Prepared prepared = Prepare(graph, {}, *target, {});
     RunDefaultStages(prepared.graph, *target, {});
     WriteEstimate(prepared, *target, Detail::kKernels, {}, reply);

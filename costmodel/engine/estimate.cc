@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "costmodel/analysis/range.h"
 #include "costmodel/ops/fusion.h"
 #include "costmodel/ops/node_view.h"
 #include "costmodel/ops/structure.h"
@@ -90,10 +91,13 @@ double BatchOf(const Prepared& prepared) {
 }
 
 void WriteTotal(const Prepared& prepared, const Target& target, const Cost& cost,
-                v1::Total& total) {
+                v1::Estimate& reply) {
+  const Range range = RangeOf(cost, target.device, target.costs);
+  reply.set_range_basis(range.basis.data(), range.basis.size());
+  v1::Total& total = *reply.mutable_total();
   total.set_time_us(cost.time_us);
-  total.set_low_us(cost.time_us * target.costs.range_low_factor);
-  total.set_high_us(cost.time_us * target.costs.range_high_factor);
+  total.set_low_us(range.low_us);
+  total.set_high_us(range.high_us);
   total.set_macs(prepared.counts.macs);
   total.set_flops(cost.flops);
   total.set_bytes(cost.bytes);
@@ -159,7 +163,7 @@ void WriteEstimate(const Prepared& prepared, const Target& target, Detail detail
   reply.set_runtime(target.costs.id);
   reply.set_dtype(prepared.dtype.data(), prepared.dtype.size());
   WriteInterface(prepared, reply);
-  WriteTotal(prepared, target, cost, *reply.mutable_total());
+  WriteTotal(prepared, target, cost, reply);
   WriteLimits(cost, reply);
   WriteMemory(cost, target.device, reply);
   reply.set_inaccurate(prepared.findings.inaccurate);

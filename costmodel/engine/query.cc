@@ -5,6 +5,7 @@
 #include "absl/strings/match.h"
 #include "base/error.h"
 #include "costmodel/graph/optimized.h"
+#include "costmodel/ops/op_spec.h"
 #include "costmodel/transforms/autocast.h"
 #include "graphcost/v1/estimate.pb.h"
 
@@ -116,6 +117,13 @@ Bindings BindingsFrom(const v1::Bindings& request) {
   for (const auto& [name, size] : request.dims()) bindings.dims.push_back({name, size});
   std::ranges::sort(bindings.dims, {}, &NamedSize::name);
   return bindings;
+}
+
+Graph OpGraph(const v1::EstimateOpRequest& request, const Target& target) {
+  return BuildOpGraph({.op = request.op(),
+                       .params = request.params(),
+                       .dtype = target.precision.float_type(),
+                       .conv_has_epilogue = target.runtime.storage == Runtime::Storage::kSliced});
 }
 
 Prepared Prepare(const Graph& source, const Bindings& bindings, const Target& target,

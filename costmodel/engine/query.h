@@ -13,6 +13,7 @@ namespace graphcost {
 
 namespace v1 {
 class Bindings;
+class EstimateOpRequest;
 class Target;
 }  // namespace v1
 
@@ -33,6 +34,8 @@ class ResolvedTarget {
 
 // The result points into `request`. Its lists are sorted by name.
 Bindings BindingsFrom(const v1::Bindings& request);
+
+Graph OpGraph(const v1::EstimateOpRequest& request, const Target& target);
 
 // A graph that is bound and has the target's precision.
 struct Prepared : BoundGraph {

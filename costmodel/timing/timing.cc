@@ -25,6 +25,23 @@ KernelTime TimeKernel(const Kernel& kernel, const DeviceProfile& device,
   return timing::Settle(launch, demand);
 }
 
+WorkKind KindOf(const Kernel& kernel) {
+  using Kind = form::Reduction::Kind;
+  for (const Work& work : kernel.components) {
+    const Form& form = work.form;
+    if (std::holds_alternative<form::Product>(form)) return WorkKind::kProduct;
+    if (std::holds_alternative<form::Convolution>(form)) return WorkKind::kConvolution;
+    if (std::holds_alternative<form::Attention>(form)) return WorkKind::kAttention;
+    if (std::holds_alternative<form::AllReduce>(form)) return WorkKind::kCollective;
+    if (std::holds_alternative<form::Recurrence>(form)) return WorkKind::kSequential;
+    if (const auto* reduction = std::get_if<form::Reduction>(&form)) {
+      const bool ordered = reduction->kind == Kind::kScan || reduction->kind == Kind::kSort;
+      return ordered ? WorkKind::kSequential : WorkKind::kReduction;
+    }
+  }
+  return WorkKind::kStream;
+}
+
 double HostLaunchUs(const Kernel& kernel, const RuntimeProfile& runtime) {
   double planning_us = 0;
   for (const Work& work : kernel.components) {

@@ -14,6 +14,9 @@ KernelTime TimeKernel(const Kernel& kernel, const DeviceProfile& device,
 // first.
 double HostLaunchUs(const Kernel& kernel, const RuntimeProfile& runtime);
 
+// That of its first component that is more than a stream.
+WorkKind KindOf(const Kernel& kernel);
+
 // What `device` multiplies in when asked for `requested`: that, or the nearest type that it has.
 Arithmetic EffectiveArithmetic(const DeviceProfile& device, Arithmetic requested);
 

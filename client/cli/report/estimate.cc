@@ -44,6 +44,7 @@ void AddTime(const v1::Estimate& estimate, Page& page) {
              fmt::format(" · likely {} to {}", Duration(total.low_us()), Duration(total.high_us())),
              {estimate.inaccurate() ? " · partly a guess" : "", Ink::kWarning}});
   if (total.time_us() <= 0) return;
+  page.Line({Label(""), {"range from " + estimate.range_basis(), Ink::kFaint}});
   const double runs_per_s = 1e6 / total.time_us();
   page.Line({Label("Throughput"),
              Dotted({total.samples_per_s() > 0 ? Grouped(total.samples_per_s()) + " samples/s" : "",

@@ -6,6 +6,11 @@
 
 #include "graphcost/v1/service.pb.h"
 
+namespace graphcost::v1 {
+class Calibration;
+class Evaluation;
+}  // namespace graphcost::v1
+
 // Replies as text for a terminal of 80 columns. The text depends only on the reply and options.
 namespace graphcost::cli {
 
@@ -14,13 +19,15 @@ struct ReportOptions {
   // How many kernels to list. Without it, kernels and warnings are cut to fit one screen.
   std::optional<int64_t> top;
   bool components = false;
-  bool list_all = false;  // Every decision of an optimization, or every node of a check.
+  bool list_all = false;  // Every decision of an optimization, node of a check, or failed row.
 };
 
 std::string Report(const v1::Estimate& estimate, const ReportOptions& options);
 std::string Report(const v1::Optimization& reply, const ReportOptions& options);
 std::string Report(const v1::Support& reply, const ReportOptions& options);
 std::string Report(const v1::Comparison& comparison, const ReportOptions& options);
+std::string Report(const v1::Evaluation& evaluation, const ReportOptions& options);
+std::string Report(const v1::Calibration& calibration, const ReportOptions& options);
 std::string Report(const v1::ListDevicesResponse& list, const ReportOptions& options);
 std::string Report(const v1::Device& device, const ReportOptions& options);
 

@@ -1,0 +1,75 @@
+"""The lines of the accuracy table: their rows, their targets, and why some miss them."""
+
+from dataclasses import dataclass
+
+from rows import matches
+
+TIMM = "timm-pt113 timm-pt210 timm-pt240 timm-pt291"
+HALF_PRODUCTS = {"source": "aiconfigurator aiconfigurator-f8 vidur", "op": "matmul"}
+SINGLE_PRODUCTS = {"source": "neusight", "op": "matmul", "not_device": "p4 p100-pcie-16gb"}
+TIMM_EAGER = {"source": TIMM, "runtime": "pytorch"}
+TIMM_COMPILED = {"source": TIMM, "runtime": "pytorch-compile"}
+TRANSFORMERS = {"source": "neusight-models"}
+TENSORRT = {"source": "demo-bert art-trt", "runtime": "tensorrt"}
+SMALL_BATCHES = {"source": "gpu-benchmark nvidia-convnets"}
+PHONE_NETWORKS = {"source": "qed-models"}
+MAC_OPS = {"source": "mlx-benchmark mlx-gemm"}
+
+
+@dataclass(eq=False)
+class Line:
+    name: str
+    target: float | None  # The mean absolute error, in percent.
+    selectors: tuple[dict[str, str], ...]
+    without_gpu: bool = False  # Scored with the row's whole GPU left out of the fit.
+    cause: str = ""  # Shown while the target is missed.
+
+    def select(self, rows):
+        return [
+            row
+            for row in rows
+            if row["mode"] == "inference" and any(matches(row, one) for one in self.selectors)
+        ]
+
+
+def line(name, target, *selectors, **more):
+    return Line(name, target, selectors, **more)
+
+
+LINES = [
+    line("f16, bf16 and f8 products", 8, HALF_PRODUCTS),
+    line("f32 products", 11, SINGLE_PRODUCTS),
+    line("attention", 12, {"op": "attention"}),
+    line(
+        "elementwise, norms, softmax",
+        7,
+        {"source": "neusight", "op": "unary binary layernorm softmax"},
+    ),
+    line("forward convolution", 20, {"source": "neusight deepbench tinynas", "op": "conv2d"}),
+    line("timm models, eager", 8, TIMM_EAGER),
+    line("timm models, compiled", 9, TIMM_COMPILED),
+    line("transformer inference", 5, TRANSFORMERS),
+    line("TensorRT models", 10, TENSORRT),
+    line("small-batch eager models", 18, SMALL_BATCHES),
+    line("products on a new NVIDIA GPU", 15, HALF_PRODUCTS, SINGLE_PRODUCTS, without_gpu=True),
+    line(
+        "models on a new NVIDIA GPU",
+        15,
+        *(TIMM_EAGER, TIMM_COMPILED, TRANSFORMERS, TENSORRT, SMALL_BATCHES),
+        without_gpu=True,
+    ),
+    line("networks on Adreno 640", 4, {**PHONE_NETWORKS, "device": "adreno-640"}),
+    line("networks on Apple A12", 4, {**PHONE_NETWORKS, "device": "apple-a12-4c"}),
+    line("networks on Apple A10", 4, {**PHONE_NETWORKS, "device": "apple-a10-6c"}),
+    line("kernels on Adreno 640", 12, {"source": "qed-kernels", "device": "adreno-640"}),
+    line("kernels on Apple A12", 12, {"source": "qed-kernels", "device": "apple-a12-4c"}),
+    line("kernels on Apple A10", 12, {"source": "qed-kernels", "device": "apple-a10-6c"}),
+    line("MLX operations", 18, {**MAC_OPS, "runtime": "mlx"}),
+    line("MPS operations", 18, {**MAC_OPS, "runtime": "pytorch-mps"}),
+    line("networks on a new phone", 15, PHONE_NETWORKS, without_gpu=True),
+    line("operations on a new M-series GPU", 20, MAC_OPS, without_gpu=True),
+    line("every op", None, {"not_op": "model"}),
+    line("every model", None, {"op": "model"}),
+    line("every op on a new GPU", None, {"not_op": "model"}, without_gpu=True),
+    line("every model on a new GPU", None, {"op": "model"}, without_gpu=True),
+]
