@@ -38,16 +38,26 @@ std::string IdOf(const v1::Graph& content) {
   return absl::BytesToHexString(digest);
 }
 
+bool IsSavedModel(const fs::path& path) {
+  std::error_code ignored;
+  return fs::exists(path / "saved_model.pb", ignored) ||
+         fs::exists(path / "saved_model.pbtxt", ignored);
+}
+
 // Weights, notes and scripts lie beside models, so a folder's models are told by their endings.
 bool LooksLikeModel(const fs::path& path) {
   if (path.filename().string().starts_with('.')) return false;
-  constexpr std::string_view kEndings[] = {".json", ".onnx", ".tflite"};
+  if (IsSavedModel(path)) return true;
+  constexpr std::string_view kEndings[] = {".json", ".onnx", ".pb", ".pbtxt", ".tflite"};
   return std::ranges::count(kEndings, absl::AsciiStrToLower(path.extension().string())) > 0;
 }
 
 }  // namespace
 
 void GraphStore::NameAllIn(const fs::path& folder) {
+  // Its other .pb files are not models.
+  Require(!IsSavedModel(folder), "{}: this is one SavedModel; name the folder that holds it",
+          folder.string());
   std::error_code error;
   for (const fs::path& path : fs::directory_iterator(folder, error)) {
     if (LooksLikeModel(path)) Name(AsUtf8(path.filename().string()), Unwrap(Model::FromFile(path)));

@@ -171,6 +171,26 @@ TEST_F(ServerTest, ListsNamedModelsButNotUploads) {
   EXPECT_THAT(reply.models(1).dims(), ElementsAre("batch", "seq"));
 }
 
+TEST(ModelFolder, HoldsTensorFlowGraphsAndSavedModels) {
+  const std::string graph = R"(
+      node { name: "x" op: "Placeholder" attr { key: "dtype" value { type: DT_FLOAT } } }
+      node { name: "y" op: "Relu" input: "x" })";
+  const Scratch folder;
+  folder.Write("frozen.pbtxt", graph);
+  std::filesystem::create_directory(folder.path() / "notes");
+  std::filesystem::create_directory(folder.path() / "saved");
+  folder.Write("saved/saved_model.pbtxt", "meta_graphs { graph_def {" + graph + R"(}
+      signature_def { key: "serving_default" value {
+        inputs { key: "x" value { name: "x:0" dtype: DT_FLOAT } }
+        outputs { key: "y" value { name: "y:0" } } } } })");
+  const ServerProcess server({"--models", folder.path()});
+  v1::ListModelsResponse reply;
+  ASSERT_TRUE(Client(server.address()).Call(v1::ListModelsRequest(), reply).ok());
+  ASSERT_EQ(reply.models_size(), 2);
+  EXPECT_EQ(reply.models(0).id(), "frozen.pbtxt");
+  EXPECT_EQ(reply.models(1).id(), "saved");
+}
+
 TEST_F(ServerTest, EvictsTheLeastRecentlyUsedAndTheClientRecovers) {
   const v1::StoredGraph idle = Unwrap(client_.UploadGraph(Chain(1)));
   const v1::StoredGraph busy = Unwrap(client_.UploadGraph(Chain(2)));
