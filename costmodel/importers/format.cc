@@ -62,11 +62,21 @@ bool IsGraphDef(std::string_view bytes) {
   }
 }
 
-// By the name of the first field, after blank lines and comments.
-std::optional<Format> TextFormatOf(std::string_view text) {
-  while (!text.empty() && (absl::ascii_isspace(text.front()) || text.front() == '#')) {
-    text.remove_prefix(text.front() == '#' ? std::min(text.find('\n'), text.size()) : 1);
+// Without the blank lines and comments at its start.
+std::string_view ContentOf(std::string_view text) {
+  while (!text.empty()) {
+    const std::string_view end = text.starts_with('#') || text.starts_with("//") ? "\n"
+                                 : text.starts_with("/*")                        ? "*/"
+                                                                                 : "";
+    if (end.empty() && !absl::ascii_isspace(text.front())) break;
+    const size_t at = text.find(end, 1);
+    text.remove_prefix(at == std::string_view::npos ? text.size() : at + end.size());
   }
+  return text;
+}
+
+// By the name of the first field.
+std::optional<Format> TextFormatOf(std::string_view text) {
   const auto starts = [&](std::string_view field) { return text.starts_with(field); };
   if (starts("node") || starts("library") || starts("versions")) return Format::kGraphDefText;
   if (starts("saved_model_schema_version") || starts("meta_graphs")) return Format::kSavedModelText;
@@ -84,7 +94,9 @@ Format Recognize(std::string_view bytes) {
   if (LooksLikeJson(bytes)) return Format::kJson;
   // Schema version 1, then a meta graph. ONNX has its own version there, which starts at 3.
   if (bytes.starts_with("\x08\x01\x12")) return Format::kSavedModel;
-  return TextFormatOf(WithoutByteOrderMark(bytes)).value_or(Format::kOnnx);
+  const std::string_view content = ContentOf(WithoutByteOrderMark(bytes));
+  Require(!LooksLikeJson(content), "it starts with a comment, and JSON allows none; remove it");
+  return TextFormatOf(content).value_or(Format::kOnnx);
 }
 
 }  // namespace graphcost

@@ -223,6 +223,7 @@ class Reader {
       names.push_back(graph_.arena().Text(merged));
     const double repeats = node.has_repeats() ? node.repeats() : 1;
     Require(repeats >= 0 && repeats <= kMaxElements, "it cannot repeat {} times", repeats);
+    Require(std::cmp_less(node.segment(), kMaxNodes), "it cannot be in segment {}", node.segment());
     return {.names = graph_.arena().Copy(names),
             .repeats = repeats,
             .phase = Spelled<Phase>("phase", node.phase(), kPhaseNames),
@@ -261,6 +262,7 @@ class Reader {
             std::ranges::all_of(draft.outputs,
                                 [&](TensorId id) { return id && is_member(graph_[id].producer); }),
         "its outputs must be results of its members");
+    RequireHiddenResultsUnread(members, draft.outputs);
     const Attributes* attributes = ops::kFusion.defaults().With(draft.attributes, graph_.arena());
     Require(draft.attributes.empty(), "a fusion has no attribute but 'kind'");
     return graph_.Enclose(members, members.back(),
@@ -269,6 +271,22 @@ class Reader {
                            .outputs = draft.outputs,
                            .after = draft.after,
                            .origin = draft.origin});
+  }
+
+  // By the nodes that the file lists earlier. Verification finds the later ones.
+  void RequireHiddenResultsUnread(const std::vector<NodeId>& members,
+                                  std::vector<TensorId> outputs) const {
+    std::ranges::sort(outputs);
+    for (const NodeId member : members) {
+      for (const TensorId result : graph_[member].outputs) {
+        if (!result || std::ranges::binary_search(outputs, result)) continue;
+        for (const Use& use : graph_.uses(result)) {
+          Require(use.user >= members.front(),
+                  "node '{}' needs '{}', which is not among its outputs", graph_[use.user].name(),
+                  graph_[result].name);
+        }
+      }
+    }
   }
 
   void ReadOutputs(const v1::Graph& message) {

@@ -68,5 +68,16 @@ TEST(GraphJson, WritingAndReadingLosesNothing) {
                                HasSubstr("after: \"ends\""), HasSubstr("\"cpu\"")));
 }
 
+TEST(GraphJson, RefusesAReaderOfWhatAFusionHides) {
+  EXPECT_THAT(ErrorOf([] {
+                ImportJson(R"({"inputs": [{"name": "x", "shape": [4]}], "nodes": [
+                  {"op": "neg", "inputs": ["a"], "outputs": ["y"]},
+                  {"op": "fusion", "outputs": ["b"], "bodies": [{"nodes": [
+                    {"op": "exp", "inputs": ["x"], "outputs": ["a"]},
+                    {"op": "log", "inputs": ["a"], "outputs": ["b"]}]}]}]})");
+              }),
+              ::testing::HasSubstr("node 'y' needs 'a', which is not among its outputs"));
+}
+
 }  // namespace
 }  // namespace graphcost
