@@ -17,7 +17,9 @@ class Rows {
       const auto [entry, is_new] = rows_.emplace(name, nullptr);
       if (is_new) entry->second = reply_.add_nodes();
       v1::NodeSupport& row = *entry->second;
-      if (!is_new && (supported || !row.supported())) continue;
+      // What a loop is refused for is the loop, not the nodes that binding left in its name.
+      const bool overrides = !supported && (row.supported() || node.op->Has(trait::kStructural));
+      if (!is_new && !overrides) continue;
       row.set_name(name.data(), name.size());
       row.set_op(std::string(ops::FileOpName(node)));
       row.set_supported(supported);

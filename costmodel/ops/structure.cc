@@ -46,6 +46,15 @@ constexpr Op kOps[] = {
     Structural("optional", "element?"),
     Structural("optional_get", "optional"),
     Structural("optional_has", "optional?"),
+    // Where a value enters or leaves a loop that is priced once. It costs nothing, and keeps
+    // rewrites from taking the first trip's operand for every trip's, or the next trip's for
+    // unused.
+    {.name = "carry",
+     .signature = "x",
+     .traits = trait::kSideEffect,
+     .infer = InferLikeInput,
+     .work = CopyWork,
+     .passes_through = [](const NodeView&) { return true; }},
     {.name = "stack_trips",
      .signature = "x trips:host",
      .defaults = Defaults<AxisAttributes>,

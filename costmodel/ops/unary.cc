@@ -93,6 +93,7 @@ constexpr Op kOps[] = {
     Unary("acosh", {12, 2}),
     Unary("atanh", {12, 2}),
     Unary("fake_quantize", {5}),
+    Unary("check_numerics", {1}),
     Predicate("is_nan"),
     Predicate("is_inf"),
     Predicate("is_finite"),

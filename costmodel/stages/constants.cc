@@ -2,26 +2,44 @@
 
 #include <algorithm>
 
+#include "costmodel/ops/identities.h"
 #include "costmodel/ops/op.h"
 
 namespace graphcost {
 
-bool Trains(const Graph& graph) {
-  for (NodeId id = graph[Graph::kMain].last; id; id = graph[id].previous) {
-    if (graph[id].origin.phase != Phase::kForward) return true;
+StoredConstants::StoredConstants(const Graph& graph) : graph_(graph) {
+  IdMap<TensorId, bool> updated;
+  for (const NodeId id : graph.nodes()) {
+    const Node& node = graph[id];
+    trains_ |= node.origin.phase != Phase::kForward;
+    if (!node.op->Has(trait::kSideEffect)) continue;
+    for (size_t slot = 0; slot < node.inputs.size(); ++slot) {
+      const Operand& operand = node.op->signature[slot];
+      if (!node.inputs[slot] ||
+          (operand.name != "variable" && operand.kind != Operand::Kind::kState))
+        continue;
+      updated.resize(graph.tensor_ids());
+      updated[BehindIdentities(graph, node.inputs[slot])] = true;
+    }
   }
-  return false;
+  if (updated.size() > 0) updated_ = std::make_shared<IdMap<TensorId, bool>>(std::move(updated));
+}
+
+bool StoredConstants::Has(TensorId id) const {
+  const Tensor& tensor = graph_[id];
+  if (!tensor.stored() || (trains_ && tensor.role != Role::kConstant)) return false;
+  return updated_ == nullptr || std::cmp_greater_equal(id.index(), updated_->size()) ||
+         !(*updated_)[id];
 }
 
 IdMap<TensorId, bool> FindConstants(const Graph& graph) {
-  const bool trains = Trains(graph);
+  const StoredConstants stored(graph);
   IdMap<TensorId, bool> constant(graph.tensor_ids(), false);
   for (size_t index = 0; index < graph.tensor_ids(); ++index) {
     const Tensor& tensor = graph[TensorId(index)];
     const bool evaluated =
         tensor.data != nullptr && std::ranges::none_of(tensor.value(), &Scalar::dynamic);
-    constant[TensorId(index)] =
-        evaluated || tensor.role == Role::kConstant || (tensor.stored() && !trains);
+    constant[TensorId(index)] = evaluated || stored.Has(TensorId(index));
   }
   for (const NodeId id : graph.nodes()) {
     const Node& node = graph[id];

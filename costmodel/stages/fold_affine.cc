@@ -45,41 +45,49 @@ absl::InlinedVector<TensorId, 4> FoldedOperands(Graph& graph, const Node& layer,
   return inputs;
 }
 
-// Returns the layer that has taken over the next node's work, or "none".
-NodeId FoldNext(Rewriter& rewriter, NodeId id, int axis) {
-  Graph& graph = rewriter.graph();
-  const TensorId result = graph[id].output();
-  const NodeId next = rewriter.Next(id);
-  if (!next) {
-    for (const Use& use : graph.uses(result)) {
-      if (AsChannelAffine(rewriter, Head(graph, use.user), result, axis))
-        rewriter.Decline({id, use.user}, "the layer's own result is needed elsewhere too");
+// Appends to `nodes`, which holds a layer, the run of affine nodes after it. Returns what they do.
+ChannelAffine FollowAffines(Rewriter& rewriter, int axis, std::vector<NodeId>& nodes) {
+  const Graph& graph = rewriter.graph();
+  ChannelAffine all;
+  while (graph[nodes.back()].members.empty()) {
+    const TensorId result = graph[nodes.back()].output();
+    const NodeId next = rewriter.Next(nodes.back());
+    if (!next) {
+      for (const Use& use : graph.uses(result)) {
+        if (AsChannelAffine(rewriter, Head(graph, use.user), result, axis))
+          rewriter.Decline({nodes.back(), use.user},
+                           "the layer's own result is needed elsewhere too");
+      }
+      break;
     }
-    return {};
+    const std::optional<ChannelAffine> affine =
+        AsChannelAffine(rewriter, Head(graph, next), result, axis);
+    if (!affine || ReadsAfterHead(graph, next, result)) break;
+    all = {.scales = all.scales || affine->scales, .shifts = all.shifts || affine->shifts};
+    nodes.push_back(next);
   }
-  const std::optional<ChannelAffine> affine =
-      AsChannelAffine(rewriter, Head(graph, next), result, axis);
-  if (!affine || ReadsAfterHead(graph, next, result)) return {};
-  if (const Reason obstacle = Obstacle(rewriter, graph[id])) {
-    rewriter.Decline({id, next}, obstacle);
-    return {};
-  }
-  NodeId folded;
-  const bool applied = rewriter.Propose(
-      {id, next},
-      affine->scales ? "folded into the layer's weights" : "folded into the layer's bias", [&] {
-        EditHead(graph, next, [&](NodeId head) {
-          const Node layer = graph[id];
-          return folded = Replace(graph, {id, head}, *layer.op, layer.attributes,
-                                  FoldedOperands(graph, layer, *affine));
-        });
-      });
-  return applied && graph[folded].block ? folded : NodeId();
+  return all;
 }
 
 void FoldFollowing(Rewriter& rewriter, NodeId id) {
-  const std::optional<int> axis = OutputChannelAxis(rewriter.graph(), rewriter.graph()[id]);
-  while (axis && id) id = FoldNext(rewriter, id, *axis);
+  Graph& graph = rewriter.graph();
+  const std::optional<int> axis = OutputChannelAxis(graph, graph[id]);
+  if (!axis) return;
+  const Node layer = graph[id];
+  std::vector<NodeId> nodes{id};
+  const ChannelAffine affine = FollowAffines(rewriter, *axis, nodes);
+  if (nodes.size() == 1) return;
+  if (const Reason obstacle = Obstacle(rewriter, layer)) return rewriter.Decline(nodes, obstacle);
+  rewriter.Propose(
+      nodes, affine.scales ? "folded into the layer's weights" : "folded into the layer's bias",
+      [&] {
+        EditHead(graph, nodes.back(), [&](NodeId head) {
+          std::vector<NodeId> replaced = nodes;
+          replaced.back() = head;
+          return Replace(graph, replaced, *layer.op, layer.attributes,
+                         FoldedOperands(graph, layer, affine));
+        });
+      });
 }
 
 // The axis of a layer's operand that its weights contract.

@@ -16,6 +16,19 @@ bool SameTensor(const Graph& graph, TensorId a, TensorId b) {
          std::ranges::equal(graph[a].value(), graph[b].value());
 }
 
+bool SameAttributes(const Node& a, const Node& b) {
+  return a.attributes == b.attributes || a.attributes->DifferencesFrom(*b.attributes).empty();
+}
+
+size_t HashOf(const Attribute::Value& value) {
+  if (const auto* text = std::get_if<std::string>(&value)) return absl::HashOf(*text);
+  if (const auto* number = std::get_if<Scalar>(&value)) return absl::HashOf(number->real());
+  size_t hash = 0;
+  for (const Scalar number : std::get<std::vector<Scalar>>(value))
+    hash = absl::HashOf(hash, number.real());
+  return hash;
+}
+
 struct ComputationHash {
   size_t operator()(NodeId id) const {
     size_t hash = absl::HashOf(graph[id].op);
@@ -26,10 +39,15 @@ struct ComputationHash {
       }
       for (const Scalar element : graph[input].value()) hash = absl::HashOf(hash, element.real());
     }
+    if (!with_attributes) return hash;
+    for (const Attribute& attribute :
+         graph[id].attributes->DifferencesFrom(graph[id].op->defaults()))
+      hash = absl::HashOf(hash, HashOf(attribute.value));
     return hash;
   }
 
   const Graph& graph;
+  bool with_attributes;
 };
 
 struct SameComputation {
@@ -44,10 +62,31 @@ struct SameComputation {
            std::ranges::equal(a.inputs, b.inputs,
                               [&](TensorId x, TensorId y) { return SameTensor(graph, x, y); }) &&
            std::ranges::equal(a.outputs, b.outputs, same_type) &&
-           a.attributes->DifferencesFrom(*b.attributes).empty();
+           (!with_attributes || SameAttributes(a, b));
   }
 
   const Rewriter& rewriter;
+  bool with_attributes;
+};
+
+// Attributes are slow to hash, so they are looked at only where all else is the same.
+class Computations {
+ public:
+  explicit Computations(const Rewriter& rewriter)
+      : graph_(rewriter.graph()),
+        by_operands_(0, ComputationHash{graph_, false}, SameComputation{rewriter, false}),
+        by_attributes_(0, ComputationHash{graph_, true}, SameComputation{rewriter, true}) {}
+
+  // The first node that computes the same, which may be this one.
+  NodeId Add(NodeId id) {
+    const NodeId first = *by_operands_.insert(id).first;
+    return SameAttributes(graph_[first], graph_[id]) ? first : *by_attributes_.insert(id).first;
+  }
+
+ private:
+  const Graph& graph_;
+  absl::flat_hash_set<NodeId, ComputationHash, SameComputation> by_operands_;
+  absl::flat_hash_set<NodeId, ComputationHash, SameComputation> by_attributes_;
 };
 
 // Twins read the same weights. Their activations may become the same only as earlier twins merge.
@@ -60,16 +99,15 @@ bool MayHaveTwin(const Graph& graph, const Node& node) {
 
 void Run(Rewriter& rewriter) {
   Graph& graph = rewriter.graph();
-  absl::flat_hash_set<NodeId, ComputationHash, SameComputation> seen(0, ComputationHash{graph},
-                                                                     SameComputation{rewriter});
+  Computations seen(rewriter);
   rewriter.ForEachNode([&](NodeId id) {
     const Node& node = graph[id];
     if (node.Is(ops::kFusion) || node.op->Has(trait::kRandom | trait::kSideEffect) ||
         !node.after.empty() || !MayHaveTwin(graph, node))
       return;
-    const auto [twin, is_new] = seen.insert(id);
-    if (is_new) return;
-    rewriter.Propose({*twin, id}, "they compute the same, so it is done once", [&, first = *twin] {
+    const NodeId first = seen.Add(id);
+    if (first == id) return;
+    rewriter.Propose({first, id}, "they compute the same, so it is done once", [&] {
       for (size_t index = 0; index < graph[id].outputs.size(); ++index) {
         if (graph[id].outputs[index])
           graph.ReplaceUses(graph[id].outputs[index], graph[first].outputs[index]);

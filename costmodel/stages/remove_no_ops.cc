@@ -17,6 +17,7 @@ bool IsAllOnes(const Tensor& tensor) {
 
 // The operand that a node's result equals, or "none".
 TensorId Unchanged(const Graph& graph, const Node& node) {
+  if (node.op->Has(trait::kSideEffect)) return {};
   if (node.op->passes_through != nullptr && node.op->passes_through(NodeView(graph, node)))
     return node.input(0);
   if (node.Is(ops::kResize) || (node.Is(ops::kPad) && IsAllZeros(graph[node.input(1)])))

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "costmodel/ops/cast.h"
+#include "costmodel/ops/reshaping.h"
 #include "costmodel/stages/match.h"
 #include "costmodel/stages/stage.h"
 #include "devices/profile.h"
@@ -57,10 +58,19 @@ class Reorderer {
     const DType from = graph_[graph_[cast].input(0)].dtype;
     const DType to = graph_[graph_[cast].output()].dtype;
     if (from == DType::kString || to == DType::kString) return;
-    if (BitsOf(from) < BitsOf(to)) return Sink(cast, from);
-    if (BitsOf(from) > BitsOf(to)) return Hoist(cast, to);
-    if (const NodeId move = MoveAfter(cast))
-      rewriter_.Decline({cast, move}, {"{} and {} are equally wide", from, to});
+    const bool widens = BitsOf(from) < BitsOf(to);
+    const bool narrows = BitsOf(from) > BitsOf(to);
+    if (!rewriter_.Made(cast)) {
+      const Reason reason = widens || narrows
+                                ? Reason("the data is already moved as {}", widens ? from : to)
+                                : Reason("{} and {} are equally wide", from, to);
+      if (const NodeId move = MoveBefore(cast); move && !narrows && Copies(move))
+        rewriter_.Decline({move, cast}, reason);
+      if (const NodeId move = MoveAfter(cast); move && !widens && Copies(move))
+        rewriter_.Decline({cast, move}, reason);
+    }
+    if (widens) Sink(cast, from);
+    if (narrows) Hoist(cast, to);
   }
 
  private:
@@ -78,25 +88,28 @@ class Reorderer {
     return producer && IsMove(graph_, graph_[producer]) ? producer : NodeId();
   }
 
-  // Reshapes and identities are free in either type, so a chain is worth it only up to its last
-  // copy.
-  void DropFreeTail(Chain& moves) const {
-    while (!moves.empty() && graph_[moves.back()].op->Has(trait::kKeepsOrder)) moves.pop_back();
-  }
+  // Reshapes and identities are free in either type.
+  bool Copies(NodeId move) const { return !graph_[move].op->Has(trait::kKeepsOrder); }
 
-  // The moves that `step` leads through from the cast, up to the first obstacle, which is recorded.
+  // The moves that `step` leads through from the cast, up to the last copy before the first
+  // obstacle, which is recorded.
   template <typename Step>
   Chain Follow(NodeId cast, bool forward, const Step& step) {
     Chain moves;
     for (NodeId current = cast; const NodeId next = step(current); current = next) {
       const auto [first, second] = forward ? std::pair(current, next) : std::pair(next, current);
       if (const Reason obstacle = Obstacle(rewriter_, first, second)) {
-        if (!graph_[next].op->Has(trait::kKeepsOrder)) rewriter_.Decline({first, second}, obstacle);
+        if (Copies(next)) rewriter_.Decline({first, second}, obstacle);
         break;
       }
       moves.push_back(next);
     }
-    DropFreeTail(moves);
+    const NodeId nearest = moves.empty() ? NodeId() : moves.front();
+    while (!moves.empty() && !Copies(moves.back())) moves.pop_back();
+    if (nearest && moves.empty() && !rewriter_.Made(cast) && !graph_[nearest].Is(ops::kIdentity)) {
+      rewriter_.Decline({forward ? cast : nearest, forward ? nearest : cast},
+                        "a change of shape moves no data, in either type");
+    }
     return moves;
   }
 

@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "costmodel/ops/fusion.h"
-#include "costmodel/stages/constants.h"
 
 namespace graphcost {
 
@@ -30,7 +29,8 @@ Rewriter::Rewriter(Graph& graph, const Target& target, Policy& policy,
       policy_(&policy),
       cancellation_(cancellation),
       decisions_(decisions),
-      trains_(Trains(graph)) {}
+      constants_(graph),
+      first_made_(graph.node_ids()) {}
 
 Rewriter Rewriter::Within(int32_t segment, NodeId previous) const {
   static RulePolicy rule;

@@ -6,6 +6,7 @@
 
 #include "base/cancellation.h"
 #include "costmodel/graph/graph.h"
+#include "costmodel/stages/constants.h"
 #include "costmodel/stages/policy.h"
 #include "costmodel/stages/reason.h"
 #include "costmodel/stages/target.h"
@@ -45,10 +46,10 @@ class Rewriter {
   // From last to first, as the graph stood at the call.
   std::vector<NodeId> NodesInReverse() const;
 
-  // Whether it is known before the graph runs. In a graph that trains, parameters are not.
-  bool IsConstant(TensorId id) const {
-    return graph_[id].role == Role::kConstant || (graph_[id].stored() && !trains_);
-  }
+  // Whether it is known before the graph runs, and is the same in every run.
+  bool IsConstant(TensorId id) const { return constants_.Has(id); }
+  // Whether a rewrite of this rewriter's made the node.
+  bool Made(NodeId id) const { return id >= first_made_; }
   // Whether two nodes run under the same conditions, so that one kernel could do both.
   bool Joinable(NodeId a, NodeId b) const;
   // The node that alone uses the only result of `id`, and is joinable with it. Else "none".
@@ -74,7 +75,8 @@ class Rewriter {
   Policy* policy_;
   const Cancellation& cancellation_;
   std::vector<Decision>* decisions_;
-  bool trains_;
+  StoredConstants constants_;
+  NodeId first_made_;
   size_t edits_ = 0;
   std::optional<int32_t> segment_;
   NodeId before_segment_;

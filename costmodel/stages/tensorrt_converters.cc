@@ -56,7 +56,11 @@ Reason ImplicitBroadcast(const Subject& s) {
     if (s.constant(slot) && shape.rank() == rank && shape[0] != 1)
       return {"the constant {} has a batch axis that is not 1", shape};
   }
-  if (s.tensor(0) && s.tensor(1) && s.shape(0)[0] != s.shape(1)[0])
+  // An unknown batch size is taken to be the one that all of an engine's inputs share.
+  const auto has_fixed_batch = [&](size_t slot) {
+    return s.tensor(slot) && !s.shape(slot)[0].dynamic();
+  };
+  if (has_fixed_batch(0) && has_fixed_batch(1) && s.shape(0)[0] != s.shape(1)[0])
     return {"the tensors {} and {} differ in batch size", s.shape(0), s.shape(1)};
   for (int from_end = 0; from_end < std::min({rank - 1, s.shape(0).rank(), s.shape(1).rank()});
        ++from_end) {
@@ -71,6 +75,10 @@ Reason ImplicitBroadcast(const Subject& s) {
 
 // Binding has already applied the broadcast rule of explicit batch.
 Reason Binary(const Subject& s) {
+  // These cost what a plain product or quotient does, but treat zeros or remainders differently.
+  constexpr std::string_view kVariants[] = {"DivNoNan", "MulNoNan", "TruncateDiv", "Xdivy"};
+  if (std::ranges::count(kVariants, s.node.origin.source_op) > 0)
+    return {"there is no converter for {}", s.node.origin.source_op};
   if (s.input_count() != 2)
     return {"it has {} operands, and the layer takes two", static_cast<int64_t>(s.input_count())};
   if (s.constant(0) && s.constant(1))
@@ -288,6 +296,10 @@ Reason CheckOperands(const Subject& s, const Rule& rule, const Precision& precis
       return {"its converter does not take {}", s.dtype(slot)};
     if (const Reason reason = CheckShape(s, slot)) return reason;
   }
+  return {};
+}
+
+Reason CheckResult(const Subject& s, const Precision& precision) {
   return Takes(s.implicit ? kNumbers : kAll, s.output().dtype, precision)
              ? Reason()
              : Reason("an engine cannot produce {}", s.output().dtype);
@@ -332,6 +344,7 @@ Layer Converter::ConvertOp(const Node& node) const {
   const Subject subject(graph_, node, *this, target_.options.implicit_batch);
   Reason refusal = CheckOperands(subject, *rule, target_.precision);
   if (!refusal) refusal = rule->validate(subject);
+  if (!refusal) refusal = CheckResult(subject, target_.precision);
   return {.name = rule->layer,
           .refusal = refusal,
           .pinned_to_f32 = target_.options.explicit_precision &&

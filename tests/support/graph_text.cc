@@ -202,6 +202,7 @@ std::string OutputTypes(const Graph& graph) {
 std::string OpsOf(const Graph& graph) {
   std::string text;
   for (const NodeId id : graph.nodes()) {
+    if (graph[id].op->name == "carry") continue;
     if (!text.empty()) text += ' ';
     if (graph[id].origin.repeats != 1) text += fmt::format("{:g}*", graph[id].origin.repeats);
     for (const NodeId component : ops::Components(graph, id))

@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "costmodel/graph/edit.h"
 #include "costmodel/importers/tensorflow/writers.h"
-#include "costmodel/ops/reshaping.h"
+#include "costmodel/ops/identities.h"
 
 namespace graphcost::tensorflow {
 namespace {
@@ -17,13 +17,7 @@ TensorId Numbers(Call& call, std::string_view name, absl::Span<const Dim> dims,
 }  // namespace
 
 const Tensor& SourceOf(const Graph& graph, TensorId id) {
-  constexpr int kMaxIdentities = 32;
-  for (int passed = 0; passed < kMaxIdentities; ++passed) {
-    const NodeId identity = ProducedBy(graph, id, ops::kIdentity);
-    if (!identity) break;
-    id = graph[identity].input(0);
-  }
-  return graph[id];
+  return graph[BehindIdentities(graph, id)];
 }
 
 void WriteWithLastAsAxis(Call& call) {

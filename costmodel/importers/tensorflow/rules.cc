@@ -1,5 +1,6 @@
 #include "costmodel/importers/tensorflow/rules.h"
 
+#include <algorithm>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
@@ -65,6 +66,7 @@ constexpr Rule kRules[] = {
     {"Cos", "cos"}, {"Tan", "tan"}, {"Asin", "asin"}, {"Acos", "acos"}, {"Atan", "atan"},
     {"Sinh", "sinh"}, {"Cosh", "cosh"}, {"Asinh", "asinh"}, {"Acosh", "acosh"}, {"Atanh", "atanh"},
     {"IsNan", "is_nan"}, {"IsInf", "is_inf"}, {"IsFinite", "is_finite"},
+    {"CheckNumerics CheckNumericsV2", "check_numerics"},
     {"Relu", "relu"}, {"Relu6", "relu6"}, {"LeakyRelu", "leaky_relu"}, {"Elu", "elu"},
     {"Selu", "selu"}, {"Sigmoid", "sigmoid"}, {"Tanh", "tanh"}, {"Softplus", "softplus"},
     {"Softsign", "softsign"}, {"ClipByValue", "clip"},
@@ -101,7 +103,7 @@ constexpr Rule kRules[] = {
     {"UnsortedSegmentSum UnsortedSegmentMax UnsortedSegmentMin UnsortedSegmentProd", "segment_reduce"},
 
     // Shapes.
-    {"Identity Snapshot StopGradient PreventGradient GuaranteeConst EnsureShape CheckNumerics", "identity"},
+    {"Identity Snapshot StopGradient PreventGradient GuaranteeConst EnsureShape", "identity"},
     {"PlaceholderWithDefault ReadVariableOp RefIdentity DeepCopy", "identity"},
     {"IdentityN", "identity", "", "", WriteEach},
     {"Shape VariableShape", "shape", kIndices},
@@ -200,6 +202,14 @@ Index MakeIndex() {
   return index;
 }
 
+// The op's definition is not part of TensorFlow 2, so nothing has checked its formats.
+bool HasKnownFormats(const Call& fused_conv) {
+  constexpr std::string_view kImages[] = {"", "NHWC", "NCHW", "NCHW_VECT_C"};
+  constexpr std::string_view kFilters[] = {"", "HWIO", "OIHW", "OHWI", "OIHW_VECT_I"};
+  return std::ranges::count(kImages, fused_conv.Text("data_format")) > 0 &&
+         std::ranges::count(kFilters, fused_conv.Text("filter_format")) > 0;
+}
+
 }  // namespace
 
 std::span<const Rule> Rules() { return kRules; }
@@ -208,6 +218,7 @@ const Rule* FindRule(std::string_view type, const Call& call) {
   static const Index index = MakeIndex();
   const auto found = index.find(type);
   if (found == index.end()) return nullptr;
+  if (type == "FusedConv2DBiasActivation" && !HasKnownFormats(call)) return nullptr;
   for (const Rule* rule : found->second) {
     if (Holds(rule->when, call)) return rule;
   }

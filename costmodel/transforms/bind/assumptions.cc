@@ -32,6 +32,8 @@ std::string Warning(const Assumption& first, ptrdiff_t count) {
           "a loop's trips depend on data and have no bound, so one is priced ({}); set them with "
           "--dim {}=N",
           nodes, first.node);
+    case Kind::kEmptyConvolution:
+      return fmt::format("a convolution has an axis of size 0, so it computes nothing ({})", nodes);
     case Kind::kDearerBranch:
       break;
   }

@@ -16,6 +16,7 @@ struct Assumption {
     kUnknownShape,  // `detail` is the cause.
     kUpperBound,    // `detail` is the op, and `size` the bound.
     kOneTrip,
+    kEmptyConvolution,
     kDearerBranch,
   };
 

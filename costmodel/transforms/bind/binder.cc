@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "costmodel/ops/builder.h"
+#include "costmodel/ops/convolution.h"
 #include "costmodel/ops/fusion.h"
 #include "costmodel/ops/structure.h"
 
@@ -52,7 +53,13 @@ BoundGraph Binder::Run() && {
   for (const TensorId id : source_.inputs()) {
     InContext([&] { return fmt::format("input '{}'", source_[id].name); }, [&] { BindInput(id); });
   }
-  BindBlock(Graph::kMain);
+  try {
+    BindBlock(Graph::kMain);
+  } catch (const Error& error) {
+    if (!bound_.assumed_dims || error.code() != Error::Code::kInvalidArgument) throw;
+    // A size that was left open is the likely cause, and its warning has the remedy.
+    Fail("{} ({})", error.what(), bound_.findings.warnings.back());
+  }
   for (size_t i = 0; i < source_.outputs().size(); ++i)
     AddOutput(values_[source_.outputs()[i]], source_.output_names()[i]);
   Report(std::move(assumptions_), bound_.findings);
@@ -152,6 +159,9 @@ void Binder::BindPlain(const Node& node) {
               .after = Awaited(node),
               .origin = OriginOf(node)},
              inputs);
+    if (node.Is(ops::kConv) &&
+        (graph()[inputs[0]].elements() == 0 || graph()[inputs[1]].elements() == 0))
+      Assume({.kind = Assumption::Kind::kEmptyConvolution, .node = node.name()});
   } catch (const Error& error) {
     // After one guess, a mismatch is more likely the guess's fault than the file's.
     const bool unknowable = dynamic_cast<const UnknownValue*>(&error) != nullptr;

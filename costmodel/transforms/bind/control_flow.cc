@@ -4,7 +4,9 @@
 #include <functional>
 
 #include "costmodel/ops/fusion.h"
+#include "costmodel/ops/identities.h"
 #include "costmodel/ops/indexing.h"
+#include "costmodel/ops/registry.h"
 #include "costmodel/ops/slicing.h"
 #include "costmodel/ops/structure.h"
 #include "costmodel/ops/traffic.h"
@@ -71,13 +73,14 @@ class Loop {
       : binder_(binder),
         node_(node),
         initial_(std::move(initial)),
+        unchanged_(initial_.size(), false),
         body_(std::move(body)),
         stack_axes_(std::move(stack_axes)) {}
 
   // Returns the last carried values and then the stacked ones.
   Values Bind(std::optional<int64_t> limit, Value condition) {
     const Binder::Checkpoint start = binder_.Mark();
-    const std::optional<Values> probe = binder_.Try([&] { return AnyTrip(1); });
+    const std::optional<Values> probe = binder_.Try([&] { return Probe(); });
     const bool uniform = probe && KeepsTypes(*probe);
     const bool runs_to_limit = limit && probe && IsTrue(condition) && IsTrue(probe->front());
     binder_.Rollback(start);
@@ -104,10 +107,7 @@ class Loop {
         stacks[i].push_back(Stackable(results[1 + carried.size() + i]));
     }
     if (trips == 0 && node_.outputs.size() <= carried.size()) return carried;
-    if (trips == 0 || (uniform && trips > kShortLoopTrips)) {
-      binder_.Rollback(start);
-      return PriceOnce(trips);
-    }
+    if (trips == 0 || (uniform && trips > kShortLoopTrips)) return Reroll(start, trips, carried);
     for (size_t i = 0; i < stacks.size(); ++i)
       carried.push_back(binder_.Emit(node_, ops::kStack, StackAxis(i), stacks[i]).front());
     return carried;
@@ -121,16 +121,47 @@ class Loop {
     return results;
   }
 
-  // A trip that knows neither its number nor the values that it carries.
-  Values AnyTrip(double repeats) {
+  // A trip that knows neither its number nor the values that it carries. It tells which of those
+  // the body hands on unchanged.
+  Values Probe() {
     Values carried;
     for (const Value value : initial_) carried.push_back(binder_.Opaque(value));
-    return Trip(binder_.Opaque(binder_.MakeScalar(DType::kI64, 0)), carried, repeats);
+    Values results = Trip(AnyNumber(), carried, 1);
+    for (size_t i = 0; i < carried.size(); ++i)
+      unchanged_[i] = BehindIdentities(binder_.graph(), results[i + 1].tensor) == carried[i].tensor;
+    return results;
+  }
+
+  Value AnyNumber() { return binder_.Opaque(binder_.MakeScalar(DType::kI64, 0)); }
+
+  Value Carry(Value value) {
+    static const Op& carry = ops::Get("carry");
+    return value.tensor ? binder_.Emit(node_, carry, &carry.defaults(), {value.tensor}).front()
+                        : value;
+  }
+
+  // Undoes the unrolling, but keeps what it has found out about the `last` carried values.
+  Values Reroll(const Binder::Checkpoint& start, int64_t trips, const Values& last) {
+    std::vector<Tensor> found;
+    for (const Value value : last)
+      found.push_back(value.tensor ? binder_.TensorOf(value) : Tensor());
+    binder_.Rollback(start);
+    Values results = PriceOnce(trips);
+    for (size_t i = 0; i < found.size(); ++i) {
+      if (found[i].data != nullptr) results[i] = {binder_.graph().AddTensor(found[i])};
+    }
+    return results;
   }
 
   Values PriceOnce(int64_t trips) {
-    Values results = AnyTrip(static_cast<double>(trips));
+    Values carried = initial_;
+    for (size_t i = 0; i < carried.size(); ++i) {
+      if (!unchanged_[i]) carried[i] = Carry(carried[i]);
+    }
+    Values results = Trip(Carry(AnyNumber()), carried, static_cast<double>(trips));
     results.erase(results.begin());
+    for (size_t i = 0; i < carried.size(); ++i)
+      results[i] = unchanged_[i] ? initial_[i] : Carry(results[i]);
     if (trips == 0) std::ranges::copy(initial_, results.begin());
     for (size_t i = initial_.size(); i < results.size(); ++i) {
       const TensorId count = binder_.MakeScalar(DType::kI64, trips).tensor;
@@ -186,6 +217,7 @@ class Loop {
   Binder& binder_;
   const Node& node_;
   Values initial_;
+  std::vector<bool> unchanged_;
   Body body_;
   Ints stack_axes_;
 };
@@ -249,14 +281,10 @@ Values BindScan(Binder& binder, const Node& node) {
     lookups.push_back(ops::kGather.defaults().With(list, binder.graph().arena()));
   }
   const auto body = [&](Value trip, const Values& carried, double repeats) {
-    // Any position will do for a trip without a number, as long as its values stay unknown.
-    const bool numbered = Known(binder, trip).has_value();
-    const TensorId position = numbered ? trip.tensor : binder.MakeScalar(DType::kI64, 0).tensor;
     Values arguments = carried;
     for (size_t i = 0; i < scanned.size(); ++i) {
-      const Value whole = numbered ? scanned[i] : binder.Opaque(scanned[i]);
       arguments.push_back(
-          binder.Emit(node, ops::kGather, lookups[i], {whole.tensor, position}, 1, repeats)
+          binder.Emit(node, ops::kGather, lookups[i], {scanned[i].tensor, trip.tensor}, 1, repeats)
               .front());
     }
     Values results = binder.Call(node.bodies[0], arguments, repeats);

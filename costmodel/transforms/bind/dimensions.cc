@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/suggest.h"
 #include "costmodel/ops/structure.h"
+#include "costmodel/transforms/bind/open_axes.h"
 
 namespace graphcost {
 namespace {
@@ -135,6 +136,7 @@ Dims Dimensions::ShapeOf(const Tensor& input, BoundGraph& bound) const {
   if (guessed && value != nullptr && dims.size() <= 1)
     return value->size() == 1 ? dims : Dims{std::ssize(*value)};
   if (guessed) {
+    SuitOpenAxesToLayer(source_, input, dims);
     bound.assumed_dims = true;
     bound.findings.inaccurate |= !input.declared->ranked;
     bound.findings.warnings.push_back(

@@ -283,6 +283,16 @@ TEST(ReorderCastTranspose, LeavesAPairThatWouldGainNothing) {
             "cast transpose");
 }
 
+TEST(ReorderCastTranspose, SaysWhyAPairStaysButNotOfOneThatItSwapped) {
+  EXPECT_EQ(Declined(Reorder("f32", "c = cast(x, to=f16) t = transpose(c, order)")),
+            "the data is already moved as f16");
+  EXPECT_EQ(Declined(Reorder("u8", "t = transpose(x, order) c = cast(t, to=f32)")),
+            "the data is already moved as u8");
+  EXPECT_EQ(Declined(Reorder("u8", "c = cast(x, to=f32) r = reshape(c, [8, -1])")),
+            "a change of shape moves no data, in either type");
+  EXPECT_EQ(Declined(Reorder("u8", "c = cast(x, to=f32) t = transpose(c, order)")), "");
+}
+
 TEST(ReorderCastTranspose, AnUnplacedPairIsOnTheTargetGpu) {
   EXPECT_EQ(Kinds(Reorder("u8", "c = cast(x, to=f32) t = transpose(c, order)").after()),
             "transpose cast");

@@ -39,6 +39,31 @@ TEST(FoldConstants, FoldsWhatNoInputReaches) {
             "storing its result would take 4,194,304 bytes, and its operands take 80");
 }
 
+TEST(FoldConstants, LeavesWhatReadsAVariableThatTheGraphUpdates) {
+  EXPECT_EQ(After("fold-constants", "e = exp(row) k = exp(list) u = assign(row, e) output k, u"),
+            "exp assign");
+  EXPECT_EQ(
+      After("fold-constants",
+            "constant step: f32[] p = exp(step) same = identity(step) u = apply_add(same, p)"),
+      "exp apply_add");
+}
+
+TEST(Loops, KeepWhatOnlyTheFirstTripCouldFoldOrOnlyTheNextTripReads) {
+  const std::string recurrence = R"(
+      last, all = loop(100, _, m) { (i, c, h)
+        turned = transpose(m)
+        next = matmul(h, turned)
+        seen = add(h, x)
+        output c, next, seen }
+      output all)";
+  EXPECT_EQ(After("fold-constants,remove-dead-nodes,remove-no-ops", recurrence),
+            "matmul add stack_trips");
+  EXPECT_EQ(After("merge-duplicates",
+                  "a, b = loop(100, _, x, x) { (i, c, u, v) p = exp(u) q = exp(v) r = add(p, q) "
+                  "output c, r, q }"),
+            "exp exp add");
+}
+
 TEST(RemoveDeadNodes, RemovesWholeChainsButNoSideEffect) {
   EXPECT_EQ(
       After("remove-dead-nodes", "a = exp(x) b = log(a) s = all_reduce(z) y = relu(x) output y"),
@@ -63,8 +88,18 @@ TEST(MergeDuplicates, ComparesOperandsConstantsAndAttributes) {
   EXPECT_EQ(After("merge-duplicates", "a = mul(x, 2.0) b = mul(x, 3.0)"), "mul mul");
   EXPECT_EQ(After("merge-duplicates", "a = softmax(x, axis=1) b = softmax(x, axis=2)"),
             "softmax softmax");
+  EXPECT_EQ(After("merge-duplicates",
+                  "a = softmax(x, axis=1) b = softmax(x, axis=2) c = softmax(x, axis=2)"),
+            "softmax softmax");
   EXPECT_EQ(After("merge-duplicates", "a = random_like(x) b = random_like(x)"),
             "random_like random_like");
+}
+
+TEST(FoldBatchNorm, TakesARunOfScalesAndShiftsInOneDecision) {
+  const v1::Optimization reply =
+      Apply("fold-batch-norm", "c = conv(x, w) a = mul(c, channel) b = add(a, 2.0) y = relu(b)");
+  EXPECT_EQ(Groups(reply.after()), "c+a+b y");
+  EXPECT_EQ(reply.stages(0).decisions_size(), 1);
 }
 
 TEST(CancelTransposes, ComposesAcrossUnaryOpsAndFoldsIntoProducts) {

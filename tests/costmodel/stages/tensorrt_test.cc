@@ -68,6 +68,7 @@ TEST(TensorRtBinary, BroadcastsByTheBatchMode) {
 
 TEST(TensorRtBinary, ImplicitBatchComparesBatchSizesBeforeAnEngineIsBuilt) {
   EXPECT_EQ(Modes(Binary("t[2,3]", "t[1,3]")), "explicit");
+  EXPECT_EQ(Modes(Binary("t[2,3]", "t[?,3]")), "both");
 }
 
 TEST(TensorRtBinary, LimitsRanksAndRefusesUnknownOrEmptyOnes) {
@@ -79,6 +80,8 @@ TEST(TensorRtBinary, LimitsRanksAndRefusesUnknownOrEmptyOnes) {
 
 TEST(TensorRtBinary, ComparisonsAndLogicNeedExplicitBatch) {
   EXPECT_EQ(Modes(Binary("t[2,3]", "c[3]", "greater_equal")), "explicit");
+  EXPECT_EQ(Verdict(Binary("t[2,3]", "c[3]", "less"), "implicit_batch: true").reason(),
+            "it needs explicit batch");
   EXPECT_EQ(Modes(Binary("t[2,3]", "t[2,3]", "and", "bool")), "explicit");
   EXPECT_EQ(Modes(Binary("t[2,3]", "c[2,3]", "and", "bool")), "neither");
 }

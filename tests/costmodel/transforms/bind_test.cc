@@ -46,6 +46,29 @@ TEST(Bind, AnOpenDimensionIsOneWithAWarningThatSaysHowToSetIt) {
       ElementsAre(HasSubstr("--dim batch=N"), HasSubstr("--dim seq=N"), HasSubstr("--shape x=")));
 }
 
+TEST(Bind, OpenAxesAreTheSmallestThatTheirLayerTakes) {
+  EXPECT_EQ(Bound("input x: f32[?, ?, ?, ?] parameter w: f32[8, 4, 3, 3] y = conv(x, w)"),
+            "conv -> f32[1, 8, 1, 1]");
+  EXPECT_EQ(Bound("input x: f32[2, ?] input w: f32[5, 16] y = matmul(x, w, transpose_b=1)"),
+            "matmul -> f32[2, 5]");
+  const BoundGraph unranked = BindText(
+      "input x: f32 parameter w: f32[3, 3, 4, 2] y = conv(x, w, layout=nhwc, filter_layout=hwcm)");
+  EXPECT_EQ(OutputTypes(unranked.graph), "f32[1, 1, 1, 8]");
+  EXPECT_TRUE(unranked.findings.inaccurate);
+  EXPECT_THAT(unranked.findings.warnings, ElementsAre(HasSubstr("so it is [1, 3, 3, 4]")));
+}
+
+TEST(Bind, AFailureAfterAGuessedSizeSaysHowToSetIt) {
+  EXPECT_THAT(Refusal("input x: f32[seq] y = reshape(x, [4, -1])"), HasSubstr("--dim seq=N"));
+}
+
+TEST(Bind, AnEmptyConvolutionIsFlagged) {
+  const BoundGraph bound =
+      BindText("input x: f32[0, 4, 8, 8] parameter w: f32[8, 4, 3, 3] y = conv(x, w)");
+  EXPECT_TRUE(bound.findings.inaccurate);
+  EXPECT_THAT(bound.findings.warnings, ElementsAre(HasSubstr("computes nothing (node 'y')")));
+}
+
 TEST(Bind, ADimensionMayBeASumOfOthers) {
   EXPECT_EQ(Bound(R"(input mask: f32["past + 2*seq"] y = relu(mask))",
                   {.dims = {{"past", 7}, {"seq", 3}}}),
@@ -129,6 +152,19 @@ TEST(Loop, CountsTheTripsThatTheHostDecides) {
   EXPECT_THAT(Bound("input x: f32[3] n, y = while(0, x) { (i, v) go = less(i, 100) output go } { "
                     "(j, u) k = add(j, 1) r = relu(u) output k, r } output y"),
               AllOf(HasSubstr("100*relu"), HasSubstr("-> f32[3]")));
+}
+
+TEST(Loop, ThatIsPricedOnceStillGivesTheIntegersThatItCarries) {
+  EXPECT_THAT(Bound(R"(
+      input x: f32[3]
+      n, y = while(0, x) { (i, v) go = less(i, 100) output go } {
+        (j, u) k = add(j, 1) r = relu(u) output k, r }
+      z = loop(n, _, y) { (t, c, w) e = exp(w) output c, e }
+      output n, z)"),
+              AllOf(HasSubstr("100*relu"), HasSubstr("100*exp"), HasSubstr("-> i64[] = 100;")));
+  EXPECT_EQ(Bound("input x: f32[3] n, y = loop(1000, _, 7, x) { (i, c, m, v) same = identity(m) "
+                  "r = relu(v) output c, same, r }"),
+            "1000*relu -> i64[] = 7; f32[3]");
 }
 
 TEST(Loop, ThatDataEndsTakesItsLimitOrWhatIsSet) {

@@ -204,6 +204,15 @@ TEST(FusedConv, HasItsComponentsAndReadsAllSixInputs) {
   }
 }
 
+TEST(FusedConv, InAnotherFormatIsPricedByItsBytesAndFlagged) {
+  const BoundGraph bound =
+      Bind(ImportBytes(kImage + Const("w", {3, 3, 4, 4}) + Const("b", {4}) + Const("s", {}) +
+                       Def("y", "FusedConv2DBiasActivation", {"x", "w", "b", "s", "s", "s"},
+                           kSame + Str("data_format", "HWNC"))));
+  EXPECT_EQ(OpsOf(bound.graph), "unknown");
+  EXPECT_TRUE(bound.findings.inaccurate);
+}
+
 TEST(FusedConv, KeepsAPackedQuantizedResultNarrow) {
   const Graph graph =
       BindFile(Input("x", {16, 12, 19, 19, 4}, "QINT8") + Const("w", {256, 12, 5, 5, 4}, "QINT8") +
@@ -347,6 +356,8 @@ TEST(Refusals, NameTheCause) {
   const std::string good = Binary(kImage + Def("y", "Neg", {"x"}));
   const std::pair<std::string, const char*> rows[] = {
       {"PK\3\4....", "zip archive"},
+      {"// A graph.\n{}", "JSON allows none"},
+      {"# A graph.\r\n/* More. */ {}", "JSON allows none"},
       {"\x89HDF\r\n", "HDF5"},
       {"GGUF\3", "GGUF"},
       {"\x80\x02}q", "pickle"},
