@@ -116,6 +116,10 @@ TEST(CommandLine, AServerPrintsTheSameBytes) {
            "estimate examples/mlp.json --device t4 --dim bach=1",
            "op matmul m=64 n=64 k=64 --device apple-m1-8c",
            "compare examples/decoder_layer.json --device t4,h200 --dim batch=1,2 --dim seq=8,9",
+           "optimize examples/classifier.onnx --device adreno-640 --policy cost --decisions",
+           "optimize examples/mlp.json --device t4 --stages winogard",
+           "check examples/decoder_layer.json --device t4 --runtime tf-trt --implicit-batch "
+           "--nodes",
            "devices", "devices h200", "devices h2000"}) {
     for (const char* format : {"", " --json"}) {
       const Outcome local = Graphcost(line + format);
@@ -162,7 +166,7 @@ TEST(CommandLine, EveryRuntimeOptionHasAFlagWithHelp) {
   for (int i = 0; i < type.field_count(); ++i) {
     std::string flag = "--" + type.field(i)->name();
     std::ranges::replace(flag, '_', '-');
-    EXPECT_THAT(help, ContainsRegex(flag + "( [A-Z,]+)?\n? +[A-Z][a-z]"));
+    EXPECT_THAT(help, ContainsRegex(flag + "( [A-Z,]+)?\n? +[A-Za-z][^ ]+ [^ ]"));
   }
 }
 
@@ -209,6 +213,78 @@ TEST(CommandLine, AConvertedGraphIsPricedAsItsSource) {
   EXPECT_EQ(std::distance(std::filesystem::directory_iterator(scratch.path()), {}), 1);
 }
 
+TEST(CommandLine, OptimizeAccountsForItsSavingsAndWritesWhatItPriced) {
+  const ServerProcess server;
+  const Scratch scratch;
+  const std::string local = scratch.path() / "local.json";
+  const std::string remote = scratch.path() / "remote.json";
+  for (const std::string target : {"--device t4 --runtime tf-trt", "--device adreno-640"}) {
+    const std::string line = "optimize examples/classifier.onnx --dim batch=2 " + target;
+    const json reply = Reply(line, {"-o", local});
+    double saved_us = 0;
+    for (const json& stage : reply.at("stages")) {
+      saved_us += stage.at("saved_us").get<double>();
+      for (const json& decision : stage.at("decisions")) {
+        EXPECT_FALSE(decision.at("nodes").empty());
+        EXPECT_TRUE(decision.at("applied").is_boolean());
+        EXPECT_NE(decision.at("reason"), "");
+      }
+    }
+    EXPECT_GT(saved_us, 0);
+    EXPECT_NEAR(saved_us, TimeOf(reply.at("before")) - TimeOf(reply.at("after")), 1e-6);
+    EXPECT_EQ(Reply("estimate " + target, {local}).at("total"), reply.at("after").at("total"));
+    EXPECT_EQ(Reply(line, {"-o", remote, "--server", server.address()}), reply);
+    EXPECT_EQ(ReadFile(remote), ReadFile(local));
+    ExpectFitsAScreen(Printed(line));
+  }
+}
+
+// Bytes that are widened, checked or not, and then transposed and divided.
+std::string WriteGraphDef(const Scratch& scratch, const std::string& between) {
+  return scratch.Write("graph.pbtxt", R"(
+      node { name: "x" op: "Placeholder" attr { key: "dtype" value { type: DT_UINT8 } }
+             attr { key: "shape" value { shape { dim { size: 4 } dim { size: 4 } } } } }
+      node { name: "order" op: "Const" attr { key: "value" value { tensor {
+             dtype: DT_INT32 tensor_shape { dim { size: 2 } } int_val: [1, 0] } } } }
+      node { name: "wide" op: "Cast" input: "x" attr { key: "DstT" value { type: DT_FLOAT } } }
+      node { name: "between" op: ")" + between +
+                                          R"(" input: "wide" }
+      node { name: "turned" op: "Transpose" input: "between" input: "order" }
+      node { name: "safe" op: "DivNoNan" input: "turned" input: "turned" })");
+}
+
+TEST(CommandLine, OptimizeRunsExactlyTheNamedStages) {
+  const Scratch scratch;
+  const auto saves_bytes = [&](const std::string& between) {
+    const json reply =
+        Reply("optimize --device t4 --runtime roofline --stages reorder-cast-transpose",
+              {WriteGraphDef(scratch, between)});
+    EXPECT_EQ(reply.at("stages").size(), 1);
+    EXPECT_EQ(reply.at("stages").at(0).at("name"), "reorder-cast-transpose");
+    return reply.at("after").at("total").at("bytes") < reply.at("before").at("total").at("bytes");
+  };
+  EXPECT_TRUE(saves_bytes("Identity"));
+  EXPECT_FALSE(saves_bytes("CheckNumerics"));
+}
+
+TEST(CommandLine, CheckGivesAVerdictOnEachNodeAndSucceedsEvenWithRefusals) {
+  const Scratch scratch;
+  const std::string line = "check --device t4 --runtime tf-trt " + WriteGraphDef(scratch, "Relu");
+  const auto refusals = [&](const Arguments& options) {
+    json reasons = json::object();
+    for (const json reply = Reply(line, options); const json& node : reply.at("nodes")) {
+      if (!node.at("supported")) reasons[node.at("name").get<std::string>()] = node.at("reason");
+    }
+    return reasons;
+  };
+  EXPECT_EQ(refusals({}), json({{"wide", "its converter does not take u8"},
+                                {"safe", "there is no converter for DivNoNan"}}));
+  EXPECT_TRUE(refusals({"--implicit-batch"}).contains("turned"));
+  EXPECT_EQ(refusals({"--deny-ops", "Relu"}).at("between"), "Relu is on the deny list");
+  EXPECT_THAT(Printed(line), HasSubstr("DivNoNan"));
+  ExpectFitsAScreen(Printed(line));
+}
+
 TEST(CommandLine, ErrorsNameTheCauseAndTheRemedy) {
   const std::string mlp = "estimate examples/mlp.json --device t4 ";
   const std::tuple<std::string, int, std::string> cases[] = {
@@ -239,6 +315,9 @@ TEST(CommandLine, ErrorsNameTheCauseAndTheRemedy) {
       {"estimate dev --device t4", 1, "dev: "},
       {"compare examples/mlp.json --device t4,h2000", 1, "h200"},
       {"op matmul m=1 n=1 --device t4", 1, "k"},
+      {"optimize examples/mlp.json --device t4 --stages winogard", 1, "did you mean 'winograd'?"},
+      {"optimize examples/mlp.json --device t4 --policy cots", 1, "did you mean 'cost'?"},
+      {"check examples/mlp.json --device t4 --runtime tftrt", 1, "tf-trt"},
       {"devices --set clock_mhz=2x", 1, "give its id"},
       {"convert examples/mlp.json -o absent/graph.json", 1, "absent/graph.json: cannot write"},
   };
