@@ -129,26 +129,61 @@ struct CollectiveModel {
   double peer_bandwidth_gb_s = 0;  // One way over PCIe, for boards without a link.
 };
 
-// LiteRT's kernels, whose threads load and compute slices of four channels.
+// LiteRT's kernels, whose threads load and compute slices of four channels. A cost is in loads of
+// one f16 slice, and a slowdown is added to 1.
 struct SliceModel {
-  double lanes_per_load = 0;     // The f32 lanes for each f16 slice that can be loaded in a clock.
-  double weight_load_cost = 0;   // In loads. Less than one where a wave shares its weights.
-  double store_cost = 0;         // In loads.
-  double thread_cost = 0;        // In loads, to start a thread and find its place.
-  double spatial_load_cost = 0;  // Of a load that a filter's bounds check goes with.
-  double near_cache_bytes = 0;   // The cache between the units and the system cache.
-  double miss_slowdown = 0;      // Of a convolution whose weights overflow that cache.
-  double alu_efficiency = 0;
   double wave_threads = 0;
-  double block_waves = 0;     // Waves for each unit at which a thread's block of outputs doubles.
+  double load_lanes = 0;        // The width of a unit's path to its cache, in threads.
+  double resident_threads = 0;  // Of a 1x1 convolution, that a unit has registers for.
+  double resident_groups = 0;
   double constant_bytes = 0;  // Weights up to this size are read from constant memory.
-  double step_clocks = 0;     // The wait of a thread for its loads, on each turn of its loop.
-  double load_clocks = 0;     // Added to that wait by each load.
-  double fully_connected_step_clocks = 0;
-  double window_load_cost = 0;  // Of each tap of a depthwise convolution or a pool.
-  double stride_load_cost = 0;  // Added for each pixel that a stride skips.
+  double block_waves = 0;     // Waves for each unit at which a thread's block of outputs doubles.
+  bool pairs_pixels = false;  // On an Apple GPU, it first doubles across pixels.
+
+  double queued_floor_ratio = 0;  // A kernel's floor in a run, over that in the delegate's profile.
+  double alu_efficiency = 0;
+  double transform_cost = 0;  // Of an operation in Winograd's transforms, in those of a product.
+  double reduction_group_macs = 0;  // A thread's part in adding up its group's results.
+
+  double load_clocks = 0;
+  double store_cost = 0;
+  double thread_cost = 0;         // To start a thread and find its place.
+  double block_cost = 0;          // More for a convolution, with its biases and scattered stores.
+  double weight_load_cost = 0;    // Less than one where a wave shares its weights.
+  double grouped_slowdown = 0;    // Of those loads, when each group has weights of its own.
+  double spatial_load_cost = 0;   // Added to an input's when the filter is not 1x1,
+  double stride_load_cost = 0;    // and for each pixel that a stride skips.
+  double window_load_cost = 0;    // Of each tap of a depthwise convolution or a pool.
+  double paired_load_cost = 0;    // A factor of that, when a thread takes two columns.
+  double short_row_cost = 0;      // Slowdowns of it, for a group four threads wide,
+  double window_stride_cost = 0;  // and for each skipped pixel.
   double window_weight_cost = 0;
-  double reduction_group_clocks = 0;
+  double reduction_load_cost = 0;
+
+  double step_clocks = 0;  // The wait for its loads, on each turn of a convolution's loop.
+  double fully_connected_step_clocks = 0;
+  double stream_step_clocks = 0;    // In every other kernel.
+  double mac_clocks = 0;            // A thread's own time for a multiply-add.
+  double near_cache_bytes = 0;      // The texture cache.
+  double miss_clocks = 0;           // Added to a step whose weights overflow it.
+  double cold_weight_slowdown = 0;  // Of waits, when the kernel has not just run.
+  double later_round_share = 0;     // Of the wait, for groups that start as others finish.
+  double exposed_share = 0;  // Of the lesser of waiting and working, that the greater leaves.
+};
+
+// Products in Apple's SIMD-group matrix instructions. Ops are those of one f32 lane.
+struct SimdModel {
+  double efficiency = 0;
+  double staging_ops = 0;  // To bring an element of an operand into threadgroup memory.
+  double result_ops = 0;
+  double step_clocks = 0;  // The least for each element along k.
+};
+
+// One fast core of a phone's CPU, which runs what LiteRT's delegate does not.
+struct CpuModel {
+  double gflops = 0;  // As reached in f32.
+  double bandwidth_gb_s = 0;
+  double op_us = 0;
 };
 
 // A change that a device, or a request's override, makes to one constant of a runtime.
@@ -219,6 +254,8 @@ struct DeviceProfile {
   ReductionModel reduction;
   CollectiveModel collective;
   SliceModel slice;
+  SimdModel simd;
+  CpuModel cpu;
 
   WinogradRule winograd;
   ThinPointwiseRule thin_pointwise;
@@ -279,6 +316,8 @@ struct RuntimeProfile {
   double indexing_ops = 0;          // For each element of a strided or broadcast kernel.
   double copy_ops = 0;              // For each element of a copy that is not one run.
   double pool_ops_per_tap = 0;      // A load and its bounds check.
+  double gather_ops = 0;            // On Metal, to find an element of a convolution's window,
+  double unfold_ops = 0;            // or to write it out first. Zero where no kernel does that.
   double softmax_ops = 0;           // Loads, conversions and bookkeeping for each element.
   double normalize_ops = 0;
   double normalize_barriers = 1;  // For each line, relative to a softmax.

@@ -35,16 +35,24 @@ Range Prior(const RuntimeProfile& runtime) {
   return range;
 }
 
+// Its main figures are hearsay, and too few timings stand behind it to tell.
+bool Unconfirmed(const DeviceProfile& device) {
+  constexpr double kLeastRows = 3;
+  double rows = 0;
+  for (const Spread& spread : device.spreads) rows += spread.rows;
+  return rows < kLeastRows &&
+         std::ranges::find_first_of(device.unverified, kDecisiveFigures) != device.unverified.end();
+}
+
 Range Factors(WorkKind work, const DeviceProfile& device, const RuntimeProfile& runtime) {
-  if (const Spread* own = Find(device.spreads, runtime.id, work))
-    return {own->low_factor, own->high_factor, "timings of such work on this GPU"};
-  if (std::ranges::find_first_of(device.unverified, kDecisiveFigures) != device.unverified.end() &&
-      device.spreads.empty()) {
+  if (Unconfirmed(device)) {
     const Range prior = Prior(runtime);
     return {std::pow(prior.low_us, kUnverifiedWidening),
             std::pow(prior.high_us, kUnverifiedWidening),
             "unverified figures; `graphcost calibrate` narrows it"};
   }
+  if (const Spread* own = Find(device.spreads, runtime.id, work))
+    return {own->low_factor, own->high_factor, "timings of such work on this GPU"};
   if (const Spread* others = Find(runtime.spreads, runtime.id, work))
     return {others->low_factor, others->high_factor, "timings of such work on other GPUs only"};
   return Prior(runtime);
@@ -61,7 +69,8 @@ Range RangeOf(const Cost& cost, const DeviceProfile& device, const RuntimeProfil
   const WorkKind work = KindOf(cost);
   Range range = Factors(work, device, runtime);
   const double rare_us = cost.work_us[static_cast<size_t>(WorkKind::kCollective)] +
-                         cost.work_us[static_cast<size_t>(WorkKind::kSequential)];
+                         cost.work_us[static_cast<size_t>(WorkKind::kSequential)] +
+                         cost.kernel_us[static_cast<size_t>(Bound::kCpu)];
   if (work == WorkKind::kModel && rare_us > 0) {
     const Range prior = Prior(runtime);
     const double share = rare_us / cost.time_us;

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "costmodel/graph/optimized.h"
 #include "costmodel/ops/op_spec.h"
+#include "costmodel/runtimes/delegate.h"
 #include "costmodel/transforms/autocast.h"
 #include "graphcost/v1/estimate.pb.h"
 
@@ -148,8 +149,10 @@ Prepared Prepare(const Graph& source, const Bindings& bindings, const Target& ta
   } else {
     ApplyPrecision(prepared.graph, target.precision);
   }
-  if (target.runtime.storage == Runtime::Storage::kSliced)
+  if (target.runtime.storage == Runtime::Storage::kSliced) {
     RunQuantizedInFloat(prepared.graph, target.precision.float_type());
+    if (!bindings.keep_every_node) PartitionForDelegate(prepared.graph, target, prepared.findings);
+  }
   return prepared;
 }
 

@@ -8,6 +8,7 @@
 #include "costmodel/ops/registry.h"
 #include "costmodel/ops/slicing.h"
 #include "costmodel/ops/structure.h"
+#include "costmodel/ops/updates.h"
 #include "costmodel/runtimes/support.h"
 #include "costmodel/stages/constants.h"
 
@@ -19,6 +20,9 @@ struct Subject : NodeView {
 
   const Node& node;
   const IdMap<TensorId, bool>& constants;
+  // Its converter folds axes, narrows indices and writes out broadcasts, where the delegate needs
+  // it.
+  bool legalised;
 };
 
 Reason Always(const Subject&) { return {}; }
@@ -85,11 +89,12 @@ Reason Gather(const Subject& s) {
 struct Rule {
   std::string_view ops;  // With spaces between.
   Reason (*validate)(const Subject&);
+  bool binds_converters = false;  // No other way of writing the op gets around it.
 };
 
 constexpr Rule kRules[] = {
-    {"conv conv_transpose fully_connected", Window},
-    {"max_pool average_pool", Pool},
+    {"conv conv_transpose fully_connected", Window, true},
+    {"max_pool average_pool", Pool, true},
     {"add sub mul div floor_div mod pow min max squared_difference equal not_equal less less_equal "
      "greater greater_equal and",
      Binary},
@@ -106,7 +111,8 @@ constexpr Rule kRules[] = {
      "reduce_mean reduce_sum reduce_prod reduce_max reduce_min cumulative_sum one_hot resize "
      "grid_sample identity dropout reshape flatten squeeze unsqueeze transpose "
      "concat stack split unstack tile expand depth_to_space space_to_depth winograd_input "
-     "winograd_product winograd_output",
+     "winograd_product winograd_output no_op as_strided einsum rotary_embedding standardize softplus mish "
+     "log_softmax reduce_l1 reduce_l2 reduce_sum_square reduce_log_sum reduce_log_sum_exp",
      Always},
 };
 
@@ -133,6 +139,7 @@ Reason Refusal(const Subject& s) {
   }
   const Rule* rule = RuleFor(s.op());
   if (rule == nullptr) return {"the delegate has no kernel for {}", ops::FileOpName(s.node)};
+  if (s.node.Is(ops::kNoOp) || (s.legalised && !rule->binds_converters)) return {};
   for (size_t slot = 0; slot < s.input_count(); ++slot) {
     if (!s.runtime(slot) || !s.op().signature[slot].read_by_kernel()) continue;
     if (const Reason reason = CheckTensor(s.input(slot))) return reason;
@@ -145,7 +152,11 @@ Reason Refusal(const Subject& s) {
 
 std::vector<NodeSupport> CheckDelegate(const Graph& graph, const Target&) {
   const IdMap<TensorId, bool> constants = FindConstants(graph);
+  // TensorFlow's own converter keeps what the graph has.
+  const bool legalised = !graph.source_format.empty() && graph.source_format != "tflite" &&
+                         graph.source_format != "tensorflow";
   std::vector<NodeSupport> verdicts;
+  verdicts.reserve(graph.node_ids());
   for (const NodeId id : graph.nodes()) {
     // The delegate is built for fixed shapes, and so for fixed results of shape arithmetic.
     if (constants[graph[id].output()] || graph[graph[id].output()].data != nullptr) {
@@ -154,7 +165,8 @@ std::vector<NodeSupport> CheckDelegate(const Graph& graph, const Target&) {
     }
     Reason reason;
     for (const NodeId component : ops::Components(graph, id)) {
-      if (!reason) reason = Refusal({NodeView(graph, component), graph[component], constants});
+      if (!reason)
+        reason = Refusal({NodeView(graph, component), graph[component], constants, legalised});
     }
     verdicts.push_back({id, !reason, reason});
   }

@@ -5,6 +5,7 @@
 #include "costmodel/ops/fusion.h"
 #include "costmodel/ops/traffic.h"
 #include "costmodel/ops/window.h"
+#include "costmodel/runtimes/delegate.h"
 
 namespace graphcost {
 
@@ -73,12 +74,12 @@ void KernelBuilder::Describe(NodeId whole, Kernel& kernel) {
           : Arithmetic::kF32;
   if (contracts && kernel.arithmetic == Arithmetic::kF16 && target_.options.mixed_precision)
     kernel.arithmetic = Arithmetic::kF32;
-  // LiteRT's kernels are timed inside their networks.
-  kernel.alone = !graph_[whole].previous && !graph_[whole].next &&
-                 storage_.kind() != Runtime::Storage::kSliced;
+  kernel.alone = !graph_[whole].previous && !graph_[whole].next;
   const ops::WindowAttributes* window = ops::WindowOf(*main);
   kernel.channels_last = storage_.kind() == Runtime::Storage::kSliced ||
                          (window != nullptr && window->layout != ops::ImageLayout::kNchw);
+  if (storage_.kind() == Runtime::Storage::kSliced)
+    AdaptToDelegate(graph_, components, storage_, target_, kernel);
 }
 
 void KernelBuilder::AddReadings(const Node& node) {

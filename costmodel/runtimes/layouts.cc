@@ -6,6 +6,7 @@
 #include "costmodel/ops/product.h"
 #include "costmodel/ops/slicing.h"
 #include "costmodel/ops/window.h"
+#include "costmodel/runtimes/delegate.h"
 #include "costmodel/runtimes/strides.h"
 
 namespace graphcost {
@@ -150,6 +151,7 @@ bool IsView(const Graph& graph, const Node& node, const Storage& storage, Ints& 
     return storage.kind() != Runtime::Storage::kSliced ||
            KeepsSlices(storage, view.shape(0), view.output().shape);
   }
+  if (storage.kind() == Runtime::Storage::kSliced) return OnlyMovesChannels(view, storage);
   if (op.view == nullptr || storage.kind() != Runtime::Storage::kStrided) return false;
   strides = storage.strides(source);
   return op.view(view, strides);

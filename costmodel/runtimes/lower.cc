@@ -5,6 +5,7 @@
 #include "costmodel/ops/common.h"
 #include "costmodel/ops/fusion.h"
 #include "costmodel/ops/pooling.h"
+#include "costmodel/runtimes/delegate.h"
 #include "costmodel/runtimes/layouts.h"
 #include "costmodel/runtimes/strides.h"
 #include "costmodel/timing/timing.h"
@@ -75,6 +76,7 @@ void Lowering::Probe(absl::Span<const NodeId> nodes, Visitor visit) {
 void Lowering::Lower(NodeId id, Visitor visit) {
   const Node& node = graph_[id];
   if (node.origin.segment >= 0) Reformat(id, node.inputs, visit);
+  if (OnCpu(node)) Transfer(id, node.inputs, visit);
   if (Ints strides; IsView(graph_, node, storage_, strides)) {
     View(node, strides);
   } else if (node.op->Has(trait::kKeepsOrder) && WrittenAsWanted(node.inputs.front())) {
@@ -83,6 +85,7 @@ void Lowering::Lower(NodeId id, Visitor visit) {
     Launch(id, visit);
   }
   if (node.origin.segment >= 0) Reformat(id, node.outputs, visit);
+  if (OnCpu(node)) Transfer(id, node.outputs, visit);
   for (const TensorId input : node.inputs) {
     if (input) storage_.Release(input);
   }
@@ -99,7 +102,7 @@ void Lowering::View(const Node& node, const Ints& strides) {
 
 void Lowering::Launch(NodeId id, Visitor visit) {
   const Node& node = graph_[id];
-  Step step{.node = id};
+  Step step{.node = id, .on_cpu = OnCpu(node)};
   for (const NodeId component : ops::Components(graph_, id))
     step.host_waits |= graph_[component].op->Has(trait::kDataDependent);
   kernels_.Describe(id, step.kernel);
@@ -179,6 +182,20 @@ void Lowering::Reformat(NodeId id, std::span<const TensorId> tensors, Visitor vi
   }
 }
 
+void Lowering::Transfer(NodeId id, std::span<const TensorId> tensors, Visitor visit) {
+  if (reformatted_.size() < graph_.tensor_ids()) reformatted_.resize(graph_.tensor_ids());
+  for (const TensorId tensor : tensors) {
+    if (!tensor || std::exchange(reformatted_[tensor], 1) == 1 || !LeavesDelegate(graph_, tensor))
+      continue;
+    Step step = CopyOf(id, tensor, Step::Kind::kTransfer);
+    Visit(step, step.kernel.written_bytes, visit);
+  }
+}
+
+bool Lowering::OnCpu(const Node& node) const {
+  return node.origin.placement == Placement::kCpu && runtime_.storage == Runtime::Storage::kSliced;
+}
+
 Step Lowering::CopyOf(NodeId id, TensorId source, Step::Kind kind) const {
   const Tensor& tensor = graph_[source];
   const double read_bytes = storage_.bytes(source);
@@ -209,6 +226,8 @@ void Lowering::Visit(Step& step, double scratch_bytes, Visitor visit) {
 }
 
 KernelTime TimeStep(const Step& step, const Target& target) {
+  if (step.on_cpu) return CpuTime(step, target.device);
+  if (step.kind == Step::Kind::kTransfer) return TransferTime(step, target);
   return target.runtime.roofline ? RooflineTime(step, target)
                                  : TimeKernel(step.kernel, target.device, target.costs);
 }

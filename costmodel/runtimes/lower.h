@@ -18,6 +18,7 @@ struct Step {
     kCopy,      // Makes an operand of the node contiguous.
     kBias,      // Adds a convolution's bias to its result.
     kReformat,  // Converts a tensor that enters or leaves the node's engine.
+    kTransfer,  // Carries an operand or result of a node on the CPU from or to the GPU.
   };
 
   NodeId node;
@@ -26,6 +27,7 @@ struct Step {
   double repeats = 1;
   int32_t segment = -1;
   bool enters_engine = false;
+  bool on_cpu = false;
   double views = 0;             // Ops since the last kernel that the host ran without a launch.
   bool host_waits = false;      // The host needs its result before it can go on.
   double activation_bytes = 0;  // Allocated while it runs.
@@ -35,7 +37,7 @@ struct Step {
 };
 
 constexpr std::string_view NameOf(Step::Kind kind) {
-  constexpr std::string_view kNames[] = {"node", "copy", "bias", "reformat"};
+  constexpr std::string_view kNames[] = {"node", "copy", "bias", "reformat", "transfer"};
   return kNames[static_cast<size_t>(kind)];
 }
 
@@ -72,6 +74,8 @@ class Lowering {
   std::optional<Step> SplitOffBias(Step& convolution) const;
   void Store(const Node& node, TensorId output, const Ints& strides);
   void Reformat(NodeId id, std::span<const TensorId> tensors, Visitor visit);
+  void Transfer(NodeId id, std::span<const TensorId> tensors, Visitor visit);
+  bool OnCpu(const Node& node) const;
   Step CopyOf(NodeId id, TensorId tensor, Step::Kind kind) const;
   void Visit(Step& step, double scratch_bytes, Visitor visit);
 

@@ -60,7 +60,7 @@ constexpr Runtime LiteRt(std::string_view id, std::span<const Default> defaults)
           .default_dtype = "f16",
           .check = CheckDelegate,
           .has_control_flow = false,
-          .fallback = "it runs on the CPU, and splits the graph"};
+          .fallback = "it runs on the CPU, as does all but the largest part that it leaves"};
 }
 
 constexpr Runtime kRuntimes[] = {

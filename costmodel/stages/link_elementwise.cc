@@ -67,6 +67,7 @@ bool LaunchesNothing(const Graph& graph, const Node& node) {
 void Link(Rewriter& rewriter, NodeId producer) {
   const Graph& graph = rewriter.graph();
   if (graph[producer].outputs.size() != 1 || graph[producer].Is(ops::kUnknown) ||
+      graph[producer].origin.placement == Placement::kCpu ||
       LaunchesNothing(graph, graph[producer]))
     return;
   std::vector<NodeId> members{producer};

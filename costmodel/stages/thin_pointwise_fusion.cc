@@ -149,6 +149,7 @@ class Chain {
 
 void Run(Rewriter& rewriter) {
   rewriter.ForEachNode([&](NodeId id) {
+    if (rewriter.graph()[id].origin.placement == Placement::kCpu) return;
     if (Head(rewriter.graph(), id).Is(ops::kConv) && Contractions(rewriter.graph(), id) == 1)
       Chain(rewriter, id).Fuse();
   });

@@ -11,6 +11,7 @@ namespace {
 // Why the algorithm cannot compute this 3x3 convolution.
 Reason Obstacle(const Rewriter& rewriter, const Node& conv, const ConvSizes& sizes) {
   const Target& target = rewriter.target();
+  if (conv.origin.placement == Placement::kCpu) return "it runs on the CPU";
   if (!sizes.unit_stride()) return "its stride or dilation is not 1";
   if (sizes.groups() > 1) return {"it has {} groups", sizes.groups()};
   if (!rewriter.IsConstant(conv.input(1)))

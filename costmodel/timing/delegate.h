@@ -23,33 +23,53 @@ inline void Add(const form::AllReduce& form, const Work& work, const Launch& lau
 
 inline double Slices(double channels) { return CeilDiv(channels, 4); }
 
-// What a tap's load costs. A stride spreads a wave's loads over more cache lines.
-inline double TapCost(const form::Window& window, const SliceModel& model) {
-  return model.window_load_cost + model.stride_load_cost * (Volume(window.stride) - 1);
+// Threads or outputs, along an image's width, its height and its slices. A batch counts as width.
+struct Grid {
+  double x = 1;
+  double y = 1;
+  double z = 1;
+
+  double count() const { return x * y * z; }
+  Grid In(const Grid& parts) const {
+    return {CeilDiv(x, parts.x), CeilDiv(y, parts.y), CeilDiv(z, parts.z)};
+  }
+};
+
+inline Grid OutputGrid(const form::Window& window, double slices) {
+  return {1.0 * window.batch * window.output[2], 1.0 * window.output[0] * window.output[1], slices};
 }
 
-// A kernel's threads, each of which runs the same loop and then stores its outputs.
+// The work groups that the delegate takes when it does not try any out. It wants their depth to
+// divide the grid's, so an awkward number of slices gets groups too small to fill a wave.
+Grid UsualGroup(const Grid& grid);
+Grid ConvolutionGroup(const Grid& grid);
+
+// A kernel's threads, each of which runs the same loop and then stores its outputs. Accesses are
+// weighted by what each costs.
 struct Threads {
-  double count = 0;
+  Grid grid;
+  Grid group = UsualGroup(grid);
+  bool tunable = true;       // The group is not fixed by the kernel's code.
+  double register_load = 1;  // Relative to a thread of a 1x1 convolution.
+
   double steps = 1;
-  double loads = 0;        // In a step, weighted by what each costs.
-  double macs = 0;         // In a step.
-  double step_clocks = 0;  // The wait in a step, when no other thread hides it.
+  double macs = 0;  // These five are for a step.
+  double loads = 0;
+  double spread_loads = 0;   // Added if each thread of a wave has a pixel of its own.
+  double row_loads = 0;      // Added if a group's rows are four threads long, and less if longer.
+  double step_clocks = 0;    // The wait for the loads.
+  double closing_macs = 0;   // After the loop.
+  double closing_loads = 0;  // Before and after it, besides the stores.
   double stores = 1;
 };
 
-// The slowest of arithmetic, loads, and the waits of a single thread.
+inline constexpr double kLightRegisterLoad = 0.5;
+
 Busy ThreadsTime(const Threads& threads, const Launch& launch);
 
-// The outputs of one thread of a convolution.
-struct Block {
-  double width = 1;
-  double height = 1;
-  double slices = 1;
-};
-
-// The delegate's choice for an output of `pixels` with `slices` each. A larger block reuses more
-// of what it loads, and leaves fewer threads.
-Block ChooseBlock(double pixels, double slices, const DeviceProfile& device);
+// Threads of which each reads a window for each of a block of outputs. All of a block's loads are
+// in flight at once.
+Threads WindowThreads(const form::Window& window, double channels, const Grid& block,
+                      const SliceModel& model);
 
 }  // namespace graphcost::timing::delegate

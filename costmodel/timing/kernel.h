@@ -19,6 +19,8 @@ constexpr std::string_view NameOf(Arithmetic arithmetic) {
 
 // One launch on the GPU: all that its time depends on, besides the device and runtime profiles.
 struct Kernel {
+  enum class Winograd : uint8_t { kNone, kInput, kOutput };
+
   // One for a plain op. A fusion has one for each member, in order.
   absl::InlinedVector<Work, 1> components;
   Arithmetic arithmetic = Arithmetic::kF32;
@@ -35,13 +37,15 @@ struct Kernel {
   // The kernel is the whole run, repeated as a benchmark repeats it. Its operands are then in L2 if
   // they fit, whatever `fresh_bytes` says, and the power limit has little time to act.
   bool alone = false;
+  bool tuned = false;  // LiteRT tried out its work groups, instead of taking the usual one.
+  Winograd winograd = Winograd::kNone;  // The transform that its first component is.
 };
 
 // The resource that limits a kernel.
-enum class Bound : uint8_t { kCompute, kMemory, kCache, kLatency, kLink };
+enum class Bound : uint8_t { kCompute, kMemory, kCache, kLatency, kCpu, kLink };
 
 constexpr std::string_view NameOf(Bound bound) {
-  constexpr std::string_view kNames[] = {"compute", "memory", "cache", "latency", "link"};
+  constexpr std::string_view kNames[] = {"compute", "memory", "cache", "latency", "cpu", "link"};
   return kNames[static_cast<size_t>(bound)];
 }
 

@@ -4,6 +4,7 @@
 
 #include "costmodel/timing/delegate.h"
 #include "costmodel/timing/library.h"
+#include "costmodel/timing/metal.h"
 #include "costmodel/timing/physics.h"
 
 namespace graphcost {
@@ -16,12 +17,16 @@ KernelTime TimeKernel(const Kernel& kernel, const DeviceProfile& device,
     const auto add = [&](const auto& form) {
       if (runtime.packs_slices) {
         timing::delegate::Add(form, work, launch, demand);
+      } else if (device.vendor == Vendor::kApple) {
+        timing::metal::Add(form, work, launch, demand);
       } else {
         timing::library::Add(form, work, launch, demand);
       }
     };
     std::visit(add, work.form);
   }
+  if (runtime.packs_slices && !kernel.alone)
+    demand.setup_us += device.kernel_floor_us * (device.slice.queued_floor_ratio - 1);
   return timing::Settle(launch, demand);
 }
 

@@ -64,10 +64,37 @@ LINES = [
     line("kernels on Adreno 640", 12, {"source": "qed-kernels", "device": "adreno-640"}),
     line("kernels on Apple A12", 12, {"source": "qed-kernels", "device": "apple-a12-4c"}),
     line("kernels on Apple A10", 12, {"source": "qed-kernels", "device": "apple-a10-6c"}),
-    line("MLX operations", 18, {**MAC_OPS, "runtime": "mlx"}),
-    line("MPS operations", 18, {**MAC_OPS, "runtime": "pytorch-mps"}),
-    line("networks on a new phone", 15, PHONE_NETWORKS, without_gpu=True),
-    line("operations on a new M-series GPU", 20, MAC_OPS, without_gpu=True),
+    line(
+        "MLX operations",
+        18,
+        {**MAC_OPS, "runtime": "mlx"},
+        cause="the tables span MLX 0.5 to 0.30, whose convolutions differ threefold on like GPUs. "
+        "Each of the six convolutions also shows a path that no other does, so a fit without it "
+        "cannot learn it.",
+    ),
+    line(
+        "MPS operations",
+        18,
+        {**MAC_OPS, "runtime": "pytorch-mps"},
+        cause="PyTorch's early products and convolutions take up to four times as long as its "
+        "recent ones on like GPUs. The profiles follow the recent ones, and most tables are early.",
+    ),
+    line(
+        "networks on a new phone",
+        15,
+        PHONE_NETWORKS,
+        without_gpu=True,
+        cause="only three phones are timed, each of another design. The A10 and A12 are predicted "
+        "from each other, and differ twofold in fixed costs, cache rate and f16 efficiency. The "
+        "Adreno 640 is predicted from defaults that were chosen with it in view.",
+    ),
+    line(
+        "operations on a new M-series GPU",
+        20,
+        MAC_OPS,
+        without_gpu=True,
+        cause="the software's release differs from table to table, and a profile cannot know it.",
+    ),
     line("every op", None, {"not_op": "model"}),
     line("every model", None, {"op": "model"}),
     line("every op on a new GPU", None, {"not_op": "model"}, without_gpu=True),

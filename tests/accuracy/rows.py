@@ -12,11 +12,21 @@ VENDORS = ["nvidia", "qualcomm", "apple"]
 GROUP = ["source", "device", "runtime", "dtype", "op"]
 MOST_FITTED_IN_GROUP = 400
 
+RECENT_MACS = "apple-m3-ultra-60c apple-m4-10c apple-m4-pro-16c apple-m4-pro-20c"
+
+# Scored, but it would bend other constants: on every Mac it takes four passes over its 4 GB result.
+UNEXPLAINED = {("pytorch-mps", "m=1000000 n=1024 k=64")}
+
 # The first entry that a row matches scales its weight. The reasons are in each SOURCES.md.
 SHARES = [
     # Too loosely described or too noisy. The last three are kept as spot checks.
     ({"source": "pipeweave llmcompass ncnn efficientnet-lite tflite-docs ai-hub"}, 0),
     ({"source": "neusight", "device": "p4 p100-pcie-16gb", "op": "matmul"}, 0.15),
+    # These GPUs came out late in 2024 or after, so PyTorch's slower early kernels cannot have run.
+    ({"runtime": "pytorch-mps", "op": "conv2d matmul", "device": RECENT_MACS}, 3),
+    ({"runtime": "pytorch-mps", "op": "conv2d matmul"}, 0.2),
+    ({"source": "qed-models"}, 9),  # They repeat to 2%.
+    ({"source": "mlx-gemm"}, 3),
     ({"source": "paddleclas torch2trt"}, 0.7),
     ({"op": "model"}, 3),
 ]
@@ -45,6 +55,8 @@ def weigh(rows):
         share = next((share for selector, share in SHARES if matches(group[0], selector)), 1)
         for place, row in enumerate(group):
             row["weight"] = share * math.sqrt(len(group)) / fitted if place < fitted else 0
+            if (row["runtime"], row["params"]) in UNEXPLAINED:
+                row["weight"] = 0
 
 
 def read(shared):

@@ -77,7 +77,9 @@ def main() -> int:
         at, (want, got) = next((i, pair) for i, pair in enumerate(pairs) if pair[0] != pair[1])
         print(f"  {model} {device}: kernel {at} is {'+'.join(got)}, not {'+'.join(want)}")
     rows = sum(map(len, table.values()))
-    print(f"rows on which the kernel and its linked ops agree with the delegate: {agreeing} of {rows}")
+    print(
+        f"rows on which the kernel and its linked ops agree with the delegate: {agreeing} of {rows}"
+    )
     return 0 if 0 < agreeing == rows else 1
 
 

@@ -20,6 +20,8 @@ CONTRACTION = re.compile("Conv|MatMul|Einsum")
 OTHER_BYTES = re.compile("FusedBatchNorm|ConcatV2|Squeeze|MaxPoolGrad|_1x1_2")
 # Warnings that are about the query and not about the file.
 HARMLESS = re.compile("is not set, so it is 1|has no i8 arithmetic")
+# Tests of single ops, gradients and local response norm. Every other model fits the delegate whole.
+MAY_SPLIT = re.compile("^tf-op-|train|alexnet|googlenet")
 
 
 @cache
@@ -58,6 +60,8 @@ class Corpus:
     def is_priced(self, model: Path, device: str) -> None:
         reply = estimate(self.program, model, device)
         faults = [text for text in reply["warnings"] if not HARMLESS.search(text)]
+        if MAY_SPLIT.search(model.name):
+            faults = [text for text in faults if not text.startswith("the delegate refuses")]
         expect(not faults, "; ".join(faults))
         expect(reply["warnings"] or not reply["inaccurate"], "it is inaccurate")
         expect(reply["total"]["time_us"] > 0 and reply["kernels"], "it takes no time")

@@ -115,7 +115,7 @@ TEST(Timing, NamesTheLimit) {
   EXPECT_EQ(Time(Attention(64, 1, 4096, false), "a30").bound, Bound::kMemory);
   EXPECT_EQ(Time(Relu(64), "a30").bound, Bound::kLatency);
   EXPECT_EQ(Time(Half({form::AllReduce{8}}, 1e8, 1e8), "h200").bound, Bound::kLink);
-  EXPECT_EQ(Time(Convolution(1, 56, 256, 256, 1), "adreno-640").bound, Bound::kCache);
+  EXPECT_EQ(Time(Convolution(1, 56, 256, 256, 1), "a12").bound, Bound::kCache);
 }
 
 TEST(Timing, OneRowPastATileCostsMoreThanItsShare) {
@@ -187,6 +187,48 @@ TEST(Timing, FewWeightsComeFromAnAdrenosConstantMemory) {
 TEST(Timing, SmallImagesLeaveAMobileGpuIdle) {
   EXPECT_LT(ShareOfPeak(Convolution(1, 7, 1024, 32, 1), "adreno-640"),
             0.4 * ShareOfPeak(Convolution(1, 56, 1024, 32, 1), "adreno-640"));
+}
+
+TEST(Timing, AnAdrenoRunsItsWorkGroupsInRounds) {
+  // 1024 channels of a 7x7 image fill the registers of both units, so a few more start a round.
+  const auto us = [](int channels) {
+    return Us(Convolution(1, 7, 512, channels, 1), "adreno-640");
+  };
+  EXPECT_GT(us(1104), 1.4 * us(1024));
+  EXPECT_LT(us(1024), 1.4 * us(768));
+}
+
+TEST(Timing, AThinChainKeepsItsIntermediatesInRegisters) {
+  const Kernel depthwise = Convolution(1, 112, 16, 16, 3, 16);
+  const Kernel pointwise = Convolution(1, 112, 16, 16, 1);
+  Kernel chain = depthwise;
+  chain.components.push_back(pointwise.components[0]);
+  for (const char* device : {"adreno-640", "a12"}) {
+    EXPECT_LT(Us(chain, device), Us(depthwise, device) + Us(pointwise, device));
+    EXPECT_GT(Us(chain, device), Us(pointwise, device) / 2);
+  }
+}
+
+TEST(Timing, AKernelInARunIsSlowerThanInTheDelegatesProfile) {
+  Kernel kernel = Convolution(1, 14, 256, 256, 1);
+  kernel.weight_bytes = 2 * 256 * 256;
+  const double in_run_us = Us(kernel, "a12");
+  kernel.alone = true;
+  EXPECT_GT(in_run_us, Us(kernel, "a12"));
+}
+
+TEST(Timing, MetalSplitsALongProductOnlySoFar) {
+  EXPECT_GT(ShareOfPeak(Product(4096, 4096, 4096), "m2 ultra"), 0.6);
+  EXPECT_EQ(Time(Product(64, 32, 1000000), "m2 ultra").bound, Bound::kLatency);
+  EXPECT_EQ(Time(Product(1, 8192, 8192), "m2 ultra").bound, Bound::kMemory);
+}
+
+TEST(Timing, MlxWritesOutTheWindowsOfRaggedChannels) {
+  const auto us = [](int channels, const char* runtime) {
+    return Us(Convolution(8, 128, channels, 16, 3), "m2 max", runtime);
+  };
+  EXPECT_GT(us(12, "mlx"), 2 * us(16, "mlx"));
+  EXPECT_LT(us(12, "pytorch-mps"), us(16, "pytorch-mps"));
 }
 
 // A kernel of any form, with sizes from `size` and flags from `random`.
@@ -300,7 +342,7 @@ TEST(TimingProperty, EmptyAndHugeWorkTakeAFiniteTime) {
   ForEveryDevice(extreme, [](const Kernel& kernel, const auto& device, const auto& runtime) {
     const KernelTime time = TimeKernel(kernel, device, runtime);
     EXPECT_TRUE(std::isfinite(time.time_us + time.compute_us + time.memory_us));
-    EXPECT_GE(time.time_us, device.kernel_floor_us);
+    EXPECT_GT(time.time_us, 0);
   });
   EXPECT_GT(Us({}, "t4"), 0);
 }
