@@ -8,7 +8,9 @@
 
 #include "absl/strings/ascii.h"
 #include "base/error.h"
+#include "base/text.h"
 #include "client/cli/request_flags.h"
+#include "costmodel/calibration/kernel_profile.h"
 
 namespace graphcost::cli {
 namespace {
@@ -21,10 +23,18 @@ void RequireKey(const std::vector<Measurement>& rows, const std::string& key) {
 }  // namespace
 
 void MeasurementFlags::AddFlags(Flags& flags) {
-  flags.Add({.name = "FILE", .help = "Timings, as CSV", .required = true, .repeats = true},
+  flags.Add({.name = "FILE",
+             .help = "Timings, as CSV or as LiteRT's benchmark_model prints them",
+             .required = true,
+             .repeats = true},
             [this](const std::string& path) { files.emplace_back(path); });
   flags.Add({"--models", "DIR", "Where the rows' models are (default: beside the file)"},
             [this](const std::string& path) { workload_options.models = path; });
+  flags.Add({.name = "--model",
+             .value = "FILE",
+             .help = "The model that benchmark_model ran, for each of its outputs in turn",
+             .repeats = true},
+            [this](const std::string& path) { profiled_models_.emplace_back(path); });
   flags.Add({"--devices", "DIR", "Add the device profiles in a folder", false, /*repeats=*/true},
             [this](const std::string& path) { device_folders.emplace_back(path); });
   flags.Add(
@@ -50,10 +60,34 @@ void MeasurementFlags::AddFlags(Flags& flags) {
             });
 }
 
-std::vector<Measurement> MeasurementFlags::Read() const {
+std::vector<Measurement> MeasurementFlags::ReadFiles() const {
   std::vector<Measurement> rows;
-  for (const auto& path : files)
-    std::ranges::move(ReadMeasurements(path), std::back_inserter(rows));
+  size_t profiles = 0;
+  for (const auto& path : files) {
+    const std::string file = AsUtf8(path.string());
+    const auto name = [&] { return std::string_view(file); };
+    const std::string text = InContext(name, [&] { return ReadTimingsText(path); });
+    const auto read_profile = [&] {
+      Require(profiles < profiled_models_.size() && workload_options.device,
+              "benchmark_model's output needs the model that it ran and the GPU; give --model FILE "
+              "and --device ID");
+      return ReadKernelProfile(file, text, profiled_models_[profiles++], Catalog(device_folders),
+                               *workload_options.device);
+    };
+    std::ranges::move(
+        IsKernelProfile(text) ? InContext(name, read_profile) : ReadMeasurements(path),
+        std::back_inserter(rows));
+  }
+  Require(
+      profiles == profiled_models_.size(),
+      "--model is given {} times, but {} files are benchmark_model's output; a folder of models "
+      "is given with --models",
+      profiled_models_.size(), profiles);
+  return rows;
+}
+
+std::vector<Measurement> MeasurementFlags::Read() const {
+  std::vector<Measurement> rows = ReadFiles();
   for (const auto& keys : score_options.groupings) {
     for (const std::string& key : keys) {
       if (grouped_) RequireKey(rows, key);

@@ -13,7 +13,7 @@ namespace graphcost::cli {
 // The arguments of the commands that read timings: which rows, and how to sum them up.
 class MeasurementFlags {
  public:
-  // FILE, --models, --devices, --where and --by.
+  // FILE, --models, --model, --devices, --where and --by.
   void AddFlags(Flags& flags);
 
   // The files' rows that pass every --where.
@@ -31,6 +31,9 @@ class MeasurementFlags {
     bool excludes;
   };
 
+  std::vector<Measurement> ReadFiles() const;
+
+  std::vector<std::filesystem::path> profiled_models_;
   std::vector<Filter> filters_;
   bool grouped_ = false;
 };

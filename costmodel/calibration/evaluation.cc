@@ -8,7 +8,10 @@
 #include "base/error.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "costmodel/analysis/range.h"
 #include "costmodel/calibration/parallel.h"
+#include "costmodel/calibration/recording.h"
+#include "costmodel/engine/query.h"
 #include "graphcost/v1/calibration.pb.h"
 
 namespace graphcost {
@@ -16,7 +19,16 @@ namespace {
 
 using Rows = std::vector<const v1::EvaluatedRow*>;
 
+Prediction AskOfKernel(const Engine& engine, const Workload& workload) {
+  const ResolvedTarget target(engine.catalog(), workload.target(), &workload.model->graph());
+  const Recording recording(workload, *target);
+  const Cost cost = recording.Replay(*target, recording.TimeSteps(*target));
+  const Range range = RangeOf(cost, target->device, target->costs);
+  return {cost.time_us, range.low_us, range.high_us};
+}
+
 Prediction Ask(const Engine& engine, const Workload& workload) {
+  if (workload.kernel) return AskOfKernel(engine, workload);
   v1::Estimate reply;
   ThrowIfFailed(workload.model != nullptr
                     ? engine.EstimateGraph(*workload.model, workload.graph, reply)

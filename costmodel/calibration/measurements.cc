@@ -95,18 +95,6 @@ class Header {
   bool decimal_commas_;
 };
 
-std::string ReadText(const fs::path& path) {
-  std::error_code error;
-  const uintmax_t size = fs::file_size(path, error);
-  if (error) Fail(Error::Code::kNotFound, "cannot read it: {}", error.message());
-  Require(size <= kLargestFileBytes, "it has {} bytes, and the limit is {}; split it", size,
-          kLargestFileBytes);
-  std::string text(size, '\0');
-  Require(std::ifstream(path, std::ios::binary).read(text.data(), std::ssize(text)).good(),
-          "cannot read it; check its permissions");
-  return text;
-}
-
 // The first run of three or more letters that starts a word, in the last hyphenated part that has
 // one, without a version: "widenet" for both my_widenet_v2.onnx and lite-widenetv3_small.tflite.
 std::string ModelFamily(const std::string& path) {
@@ -150,18 +138,31 @@ std::string Measurement::Field(std::string_view key) const {
 }
 
 std::string Measurement::Family() const {
-  if (is_model()) return ModelFamily(Field("path"));
+  if (!shape.empty()) return shape;
+  if (op == "model") return ModelFamily(Field("path"));
   auto pairs = Params();
   std::ranges::sort(pairs);
-  std::string shape = op;
-  for (const auto& [name, value] : pairs) shape.append(" ").append(name).append("=").append(value);
-  return shape;
+  std::string text = op;
+  for (const auto& [name, value] : pairs) text.append(" ").append(name).append("=").append(value);
+  return text;
+}
+
+std::string ReadTimingsText(const fs::path& path) {
+  std::error_code error;
+  const uintmax_t size = fs::file_size(path, error);
+  if (error) Fail(Error::Code::kNotFound, "cannot read it: {}", error.message());
+  Require(size <= kLargestFileBytes, "it has {} bytes, and the limit is {}; split it", size,
+          kLargestFileBytes);
+  std::string text(size, '\0');
+  Require(std::ifstream(path, std::ios::binary).read(text.data(), std::ssize(text)).good(),
+          "cannot read it; check its permissions");
+  return text;
 }
 
 std::vector<Measurement> ReadMeasurements(const fs::path& path) {
   const std::string file = AsUtf8(path.string());
   const auto read = [&] {
-    const CsvTable table = ParseCsv(ReadText(path));
+    const CsvTable table = ParseCsv(ReadTimingsText(path));
     Require(table.records.size() > 1, "it has no rows under a header");
     const Header header(table.records.front(), table.separator);
     std::vector<Measurement> rows;

@@ -25,8 +25,10 @@ struct Measurement {
   std::string source;
   double time_us = 0;
   double weight = 1;  // In a fit. A row without weight is only scored.
+  std::string shape;  // Of a kernel, where it is known: the same for those that do the same work.
 
-  bool is_model() const { return op == "model"; }
+  // A whole model, or one of its kernels.
+  bool is_model() const { return op == "model" || op == "kernel"; }
   // The keys and values of `params`. A value may hold spaces, as a path does.
   std::vector<std::pair<std::string, std::string>> Params() const;
   // A text column, "file", "family", or a key of `params`. Empty if the row has none such.
@@ -38,5 +40,8 @@ struct Measurement {
 
 // Fails if the file is no table of timings. A bad row only carries its error.
 std::vector<Measurement> ReadMeasurements(const std::filesystem::path& path);
+
+// Fails past the limit on such a file's size.
+std::string ReadTimingsText(const std::filesystem::path& path);
 
 }  // namespace graphcost

@@ -71,13 +71,16 @@ Recording::Recording(const Workload& workload, const Target& target)
   const Schedule schedule(target);
   Tally tally(target);
   absl::flat_hash_map<decltype(Fingerprint({}, {}, schedule)), uint32_t> places;
+  size_t seen = 0;
   residue_ = Lowering(prepared.graph, target).Run([&](const Step& step) {
+    if (workload.kernel && *workload.kernel != seen++) return;
     const KernelTime time = TimeStep(step, target);
     tally.Add(step, time);
     const auto [place, added] = places.emplace(Fingerprint(step, time, schedule), steps_.size());
     if (added) steps_.push_back(step);
     order_.push_back(place->second);
   });
+  Require(!workload.kernel || !steps_.empty(), "the model has only {} kernels", seen);
   steps_.shrink_to_fit();
   const double time_us = std::move(tally).Finish(residue_).time_us;
   Require(time_us > 0, "it has no work to time");

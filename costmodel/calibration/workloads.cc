@@ -56,7 +56,7 @@ void SetParams(const Measurement& row, v1::EstimateGraphRequest& request) {
   for (const auto& [name, value] : row.Params()) {
     Require(seen.insert(name).second, "params has {:?} twice", name);
     const std::string key = absl::AsciiStrToLower(name);
-    if (key == "path") continue;
+    if (key == "path" || (key == "kernel" && row.op == "kernel")) continue;
     if (const auto* field = v1::RuntimeOptions::descriptor()->FindFieldByName(key)) {
       SetOption(*field, value, *request.mutable_target()->mutable_options());
     } else {
@@ -100,6 +100,11 @@ Workload Workloads::Of(const Measurement& row) const {
   SetTarget(row, options_, *workload.graph.mutable_target());
   SetParams(row, workload.graph);
   workload.graph.set_summary_only(true);
+  if (row.op == "kernel") {
+    Require(
+        absl::SimpleAtoi(row.Field("kernel"), &workload.kernel.emplace()) && row.timing == "kernel",
+        "one kernel of a model needs its place in params, as in kernel=0, and the timing 'kernel'");
+  }
   return workload;
 }
 

@@ -17,6 +17,7 @@ struct Workload {
   const Model* model = nullptr;  // Without one, the row is a single op.
   v1::EstimateGraphRequest graph;
   v1::EstimateOpRequest op;
+  std::optional<size_t> kernel;  // The one of the model's that was timed, counted from 0.
 
   const v1::Target& target() const { return model != nullptr ? graph.target() : op.target(); }
 };

@@ -59,6 +59,8 @@ class CalibrateGpu : Fitting {
               destination_);
     AddOverrides(flags, device_);
     flags.Example("graphcost calibrate timings.csv --device rtx-4090 -o my-4090.json");
+    flags.Example(
+        "graphcost calibrate log.txt --model net.tflite --device adreno-750 -o my-750.json");
   }
 
   void Run() {
@@ -67,6 +69,7 @@ class CalibrateGpu : Fitting {
       Require(!fs::equivalent(file, destination_, missing),
               "{}: the profile would replace the timings; give -o another file", destination_);
     }
+    input_.workload_options.device = device_;
     Write(destination_, Calibrate(Catalog(input_.device_folders), device_, input_.Read(),
                                   input_.workload_options, options(), reply_));
     Show();
