@@ -9,6 +9,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "base/error.h"
 #include "base/status.h"
@@ -99,9 +100,10 @@ std::optional<std::pair<int64_t, Timed>> ParseRow(absl::string_view row, int64_t
 
 // Later tables repeat the slowest kernels.
 std::vector<Timed> ParseKernels(const std::string& text) {
+  const std::string lines = absl::StrReplaceAll(text, {{"\r\n", "\n"}, {"\r", "\n"}});
   std::map<int64_t, Timed> by_place;
   int64_t line = 0;
-  for (const absl::string_view row : absl::StrSplit(text, '\n')) {
+  for (const absl::string_view row : absl::StrSplit(lines, '\n')) {
     if (auto parsed = ParseRow(row, ++line)) by_place.insert(std::move(*parsed));
     Require(by_place.size() <= kMostKernels, "it has over {} kernels, which is the limit",
             kMostKernels);

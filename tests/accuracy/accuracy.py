@@ -113,7 +113,9 @@ def table(scores):
     misses = ""
     for line, result in scores.items():
         missed = line.target is not None and round(result.mean, 1) > line.target
-        target = f"{line.target}%, {'missed' if missed else 'met'}" if line.target else ""
+        missed |= result.close < line.least_close
+        close = f" and {line.least_close}% within 10%" if line.least_close else ""
+        target = f"{line.target}%{close}, {'missed' if missed else 'met'}" if line.target else ""
         text += f"| {line.name:32} | {cells(result)} | {target} |\n"
         if missed and line.cause:
             misses += f"- **{line.name}**: {line.cause}\n"

@@ -22,6 +22,7 @@ class Line:
     target: float | None  # The mean absolute error, in percent.
     selectors: tuple[dict[str, str], ...]
     without_gpu: bool = False  # Scored with the row's whole GPU left out of the fit.
+    least_close: float = 0  # A second target: the percentage of rows within 10%.
     cause: str = ""  # Shown while the target is missed.
 
     def select(self, rows):
@@ -58,9 +59,16 @@ LINES = [
         *(TIMM_EAGER, TIMM_COMPILED, TRANSFORMERS, TENSORRT, SMALL_BATCHES),
         without_gpu=True,
     ),
-    line("networks on Adreno 640", 4, {**PHONE_NETWORKS, "device": "adreno-640"}),
-    line("networks on Apple A12", 4, {**PHONE_NETWORKS, "device": "apple-a12-4c"}),
-    line("networks on Apple A10", 4, {**PHONE_NETWORKS, "device": "apple-a10-6c"}),
+    line(
+        "networks on Adreno 640",
+        4,
+        {**PHONE_NETWORKS, "device": "adreno-640"},
+        least_close=95,
+        cause="the mean is met, but five networks come out 11 to 20% long. Three are small "
+        "MobileNets, and without that family few runs are short enough to fix a kernel's floor.",
+    ),
+    line("networks on Apple A12", 4, {**PHONE_NETWORKS, "device": "apple-a12-4c"}, least_close=95),
+    line("networks on Apple A10", 4, {**PHONE_NETWORKS, "device": "apple-a10-6c"}, least_close=95),
     line("kernels on Adreno 640", 12, {"source": "qed-kernels", "device": "adreno-640"}),
     line("kernels on Apple A12", 12, {"source": "qed-kernels", "device": "apple-a12-4c"}),
     line("kernels on Apple A10", 12, {"source": "qed-kernels", "device": "apple-a10-6c"}),

@@ -80,6 +80,7 @@ TEST(KernelProfile, ReadsTheSameHoweverItWasSaved) {
   const std::string log = Log(Timings(1));
   const json expected = Rows(log);
   EXPECT_EQ(Rows("\xEF\xBB\xBF" + absl::StrReplaceAll(log, {{"\n", "\r\n"}})), expected);
+  EXPECT_EQ(Rows(absl::StrReplaceAll(log, {{"\n", "\r"}})), expected);
   EXPECT_EQ(Rows(absl::StrReplaceAll(log, {{"\t", "  "}})), expected);
   EXPECT_EQ(Rows(absl::StrReplaceAll(log, {{"\t", ", "}})), expected);
   EXPECT_EQ(Rows(absl::StrReplaceAll(log, {{"\n", "\n05-31 10:31:13.023 I tflite  : "}})),
