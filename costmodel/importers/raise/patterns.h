@@ -15,5 +15,6 @@ bool ZeroBias(Graph& graph, NodeId start);
 bool LayerNorm(Graph& graph, NodeId start);
 bool GroupNorm(Graph& graph, NodeId start);
 bool AsStrided(Graph& graph, NodeId start);
+bool Unbind(Graph& graph, NodeId start);
 
 }  // namespace graphcost::raise

@@ -5,6 +5,7 @@
 #include "costmodel/ops/generation.h"
 #include "costmodel/ops/indexing.h"
 #include "costmodel/ops/reshaping.h"
+#include "costmodel/ops/slicing.h"
 #include "costmodel/ops/structure.h"
 
 namespace graphcost::raise {
@@ -44,6 +45,29 @@ bool AsStrided(Graph& graph, NodeId start) {
            Chain(graph, start).Become(ops::kAsStrided, {graph[flatten].input(0), sizes, strides});
   }
   return false;
+}
+
+// PyTorch's unbind, one call, is exported as a split and a squeeze of each part.
+bool Unbind(Graph& graph, NodeId start) {
+  if (!graph[start].Is(ops::kSplit)) return false;
+  const Ints axis = {graph[start].As<ops::AxisAttributes>().axis};
+  std::vector<NodeId> replaced = {start};
+  std::vector<TensorId> results;
+  for (const TensorId part : graph[start].outputs) {
+    const NodeId squeeze = ReadOnlyBy(graph, part, ops::kSqueeze);
+    if (!squeeze || graph[squeeze].block != graph[start].block ||
+        IntsIn(graph, graph[squeeze].input(1)) != axis)
+      return false;
+    replaced.push_back(squeeze);
+    results.push_back(graph[squeeze].output());
+  }
+  graph.InsertBefore(start, {.op = &ops::kUnstack,
+                             .attributes = graph[start].attributes,
+                             .inputs = {graph[start].input(0)},
+                             .outputs = results,
+                             .origin = MergedOrigin(graph, replaced)});
+  for (const NodeId id : replaced) graph.Remove(id);
+  return true;
 }
 
 }  // namespace graphcost::raise

@@ -40,6 +40,12 @@ TEST(Raise, GeluInEachGrouping) {
   EXPECT_EQ(Raised(gate + "m = mul(x, g) y = mul(m, 0.5) output y, e"), "div erf add mul mul");
 }
 
+TEST(Raise, UnbindOnlyIfEveryPartIsSqueezed) {
+  const std::string split = "a, b = split(x, _, axis=0) p = squeeze(a, [0]) ";
+  EXPECT_EQ(Raised(split + "q = squeeze(b, [0])"), "unstack");
+  EXPECT_EQ(Raised(split + "q = relu(b)"), "split squeeze relu");
+}
+
 TEST(Raise, TanhGeluOnlyAsTheExporterWritesIt) {
   const std::string rest =
       "k = mul(0.044715, cube) s = add(x, k) b = mul(0.797885, s) t = tanh(b) g = add(1.0, t) m = "
