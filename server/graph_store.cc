@@ -48,7 +48,7 @@ bool IsSavedModel(const fs::path& path) {
 bool LooksLikeModel(const fs::path& path) {
   if (path.filename().string().starts_with('.')) return false;
   if (IsSavedModel(path)) return true;
-  constexpr std::string_view kEndings[] = {".json", ".onnx", ".pb", ".pbtxt", ".tflite"};
+  constexpr std::string_view kEndings[] = {".json", ".onnx", ".pb", ".pbtxt", ".pt2", ".tflite"};
   return std::ranges::count(kEndings, absl::AsciiStrToLower(path.extension().string())) > 0;
 }
 

@@ -4,4 +4,6 @@ add_subdirectory(onnx)
 add_subdirectory(raise)
 add_subdirectory(tensorflow)
 add_subdirectory(tflite)
-graphcost_library(importers graphcost::graph_json graphcost::onnx graphcost::raise graphcost::tflite)
+add_subdirectory(torch)
+graphcost_library(importers graphcost::graph_json graphcost::onnx graphcost::raise graphcost::tflite
+                  graphcost::torch)

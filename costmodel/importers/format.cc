@@ -21,9 +21,6 @@ struct Foreign {
 };
 
 constexpr Foreign kForeign[] = {
-    {0, "PK\3\4",
-     "a zip archive. Export a PyTorch checkpoint or .pt2 program with torch.onnx.export, and a "
-     ".keras model with model.export(); unpack a .task bundle and pass a .tflite file from it"},
     {0, "\x89HDF",
      "an HDF5 file, as Keras saves. Load it, call model.export(), and pass that folder"},
     {0, "GGUF", "a GGUF file, which holds weights but no graph. Export the model to ONNX"},
@@ -34,10 +31,10 @@ constexpr Foreign kForeign[] = {
     {4, "ORTM", "in ONNX Runtime's own format. Pass the .onnx file that it was made from"},
     {4, "\0\0\0\0{\""sv,
      "a safetensors file, which holds weights but no graph. Export the model to ONNX"},
-    {0, "\x80\x02", "a Python pickle. Export the model with torch.onnx.export"},
-    {0, "\x80\x03", "a Python pickle. Export the model with torch.onnx.export"},
-    {0, "\x80\x04", "a Python pickle. Export the model with torch.onnx.export"},
-    {0, "\x80\x05", "a Python pickle. Export the model with torch.onnx.export"},
+    {0, "\x80\x02", "a Python pickle. Save the model with torch.export.save"},
+    {0, "\x80\x03", "a Python pickle. Save the model with torch.export.save"},
+    {0, "\x80\x04", "a Python pickle. Save the model with torch.export.save"},
+    {0, "\x80\x05", "a Python pickle. Save the model with torch.export.save"},
     {0, "<!DOCTYPE", "a web page. Download the model's raw file"},
     {0, "<!doctype", "a web page. Download the model's raw file"},
 };
@@ -87,6 +84,7 @@ std::optional<Format> TextFormatOf(std::string_view text) {
 
 Format Recognize(std::string_view bytes) {
   if (HasMark(bytes, 4, "TFL3")) return Format::kTflite;
+  if (HasMark(bytes, 0, "PK\3\4")) return Format::kTorch;
   for (const Foreign& foreign : kForeign) {
     if (HasMark(bytes, foreign.offset, foreign.mark)) Fail("it is {}", foreign.advice);
   }

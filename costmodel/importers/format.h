@@ -9,6 +9,7 @@ enum class Format : uint8_t {
   kJson,
   kOnnx,
   kTflite,
+  kTorch,
   kGraphDef,
   kGraphDefText,
   kSavedModel,

@@ -11,6 +11,7 @@
 #include "costmodel/importers/roles.h"
 #include "costmodel/importers/tensorflow/import.h"
 #include "costmodel/importers/tflite/import.h"
+#include "costmodel/importers/torch/import.h"
 
 namespace graphcost {
 namespace {
@@ -43,6 +44,7 @@ std::filesystem::path SavedModelIn(const std::filesystem::path& folder) {
 Graph Import(std::string_view bytes, const ReleaseBytes& release) {
   const Format format = Recognize(bytes);
   if (format == Format::kJson) return ImportJson(bytes);
+  if (format == Format::kTorch) return ImportTorch(bytes);
   Graph graph = Translate(format, bytes, release);
   SortTopologically(graph);
   // The other formats state the kernels that really run.

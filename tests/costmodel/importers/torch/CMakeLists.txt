@@ -1,0 +1,1 @@
+graphcost_test(torch graphcost::importers graphcost::test_support)
