@@ -22,19 +22,20 @@ namespace {
         }                                                                           \
   }
 
-#define TILE_CONSTANTS(core)                                                                   \
-  CONSTANT(kFitted, core.efficiency, 0.1, 1),                                                  \
-      CONSTANT(kFitted, core.feed_bytes_per_clock, 2, 512),                                    \
-      CONSTANT(kFitted, core.stream_efficiency, 0.1, 1),                                       \
-      CONSTANT(kFitted, core.setup_clocks, 1, 20000),                                          \
-      CONSTANT(kFitted, core.step_clocks, 0.1, 2000),                                          \
-      CONSTANT(kFitted, core.store_bytes_per_clock, 1, 1024),                                  \
-      CONSTANT(kFitted, core.wave_rounding, 0, 1),                                             \
-      CONSTANT(kFitted, core.least_batched_area, 16, 32768),                                   \
-      CONSTANT(kFitted, core.unaligned_slowdown, 0, 10),                                       \
-      CONSTANT(kFitted, core.split_clocks, 0, 1e5), CONSTANT(kFitted, core.launch_us, 0, 100), \
-      CONSTANT(kFitted, core.split_clocks_per_result, 0.001, 100),                             \
-      CONSTANT(kFitted, core.convolution_efficiency, 0.05, 1),                                 \
+#define TILE_CONSTANTS(core)                                                                     \
+  CONSTANT(kFitted, core.efficiency, 0.1, 1),                                                    \
+      CONSTANT(kFitted, core.feed_bytes_per_clock, 2, 512),                                      \
+      CONSTANT(kFitted, core.stream_efficiency, 0.1, 1),                                         \
+      CONSTANT(kFitted, core.setup_clocks, 1, 20000),                                            \
+      CONSTANT(kFitted, core.step_clocks, 0.1, 2000),                                            \
+      CONSTANT(kFitted, core.store_bytes_per_clock, 1, 1024),                                    \
+      CONSTANT(kFitted, core.wave_rounding, 0, 1), CONSTANT(kFitted, core.split_rounding, 0, 1), \
+      CONSTANT(kFitted, core.exposed_share, 0, 1), CONSTANT(kFitted, core.edge_waste, 0, 1),     \
+      CONSTANT(kFitted, core.least_batched_area, 16, 32768),                                     \
+      CONSTANT(kFitted, core.unaligned_slowdown, 0, 10),                                         \
+      CONSTANT(kFitted, core.split_clocks, 0, 1e5), CONSTANT(kFitted, core.launch_us, 0, 100),   \
+      CONSTANT(kFitted, core.split_clocks_per_result, 0.001, 100),                               \
+      CONSTANT(kFitted, core.convolution_efficiency, 0.05, 1),                                   \
       CONSTANT(kFitted, core.least_convolution_area, 16, 32768)
 
 #define THIN_CONSTANTS(type)                                          \
@@ -72,6 +73,7 @@ std::span<const Constant<DeviceProfile>> DeviceConstants() {
       CONSTANT(kFact, f16_accumulation_speedup, 1, 4),
       CONSTANT(kFitted, kernel_floor_us, 0.1, 1000),
       CONSTANT(kFitted, f8_scaling_us, 0, 100),
+      CONSTANT(kFitted, host_slowdown, 0.2, 20),
       CONSTANT(kFitted, exposed_share, 0, 1),
 
       CONSTANT(kFitted, power.tensor_pj_per_flop, 0.01, 100),
@@ -83,6 +85,7 @@ std::span<const Constant<DeviceProfile>> DeviceConstants() {
       CONSTANT(kFitted, memory.dram_efficiency, 0.1, 1),
       CONSTANT(kFitted, memory.write_cost, 1, 4),
       CONSTANT(kFitted, memory.l2_usable_share, 0.02, 1),
+      CONSTANT(kFitted, memory.l2_cliff, 1, 32),
       CONSTANT(kFitted, memory.l2_bytes_per_unit_clock, 1, 512),
       CONSTANT(kFitted, memory.unit_bytes_per_clock, 1, 512),
       CONSTANT(kFitted, memory.latency_us, 0.01, 100),
@@ -102,17 +105,26 @@ std::span<const Constant<DeviceProfile>> DeviceConstants() {
       CONSTANT(kFitted, convolution.stride_waste, 0, 1),
 
       CONSTANT(kFitted, attention.efficiency, 0.05, 1),
+      CONSTANT(kFitted, attention.wide_efficiency, 0.2, 1),
       CONSTANT(kFitted, attention.ops_per_score, 0, 200),
+      CONSTANT(kFitted, attention.head_packing, 0, 1),
+      CONSTANT(kFitted, attention.least_side, 16, 128),
       CONSTANT(kFitted, attention.block_setup_clocks, 1, 1e5),
+      CONSTANT(kFitted, attention.setup_width_share, 0, 1),
       CONSTANT(kFitted, attention.lone_block_efficiency, 0.1, 1),
       CONSTANT(kFitted, attention.launch_us, 0, 100),
+      CONSTANT(kFitted, attention.causal_launch_us, 0, 100),
       CONSTANT(kFitted, attention.decode_launch_us, 0, 100),
       CONSTANT(kFitted, attention.decode_setup_clocks, 1, 1e5),
+      CONSTANT(kFitted, attention.ungrouped_setup_share, 0.02, 2),
       CONSTANT(kFitted, attention.decode_stream_efficiency, 0.1, 1),
 
       CONSTANT(kFitted, reduction.line_clocks, 1, 1e4),
+      CONSTANT(kFitted, reduction.unaligned_slowdown, 0, 4),
+      CONSTANT(kFitted, reduction.softmax_line_clocks, 1, 1e4),
       CONSTANT(kFitted, reduction.block_bytes_per_clock, 0.5, 256),
       CONSTANT(kFitted, reduction.lines_per_unit, 0.5, 64),
+      CONSTANT(kFitted, reduction.softmax_lines_per_unit, 0.5, 64),
 
       CONSTANT(kFitted, collective.launch_us, 0, 1000),
       CONSTANT(kFitted, collective.hop_us, 0, 1000),
@@ -183,8 +195,11 @@ std::span<const Constant<RuntimeProfile>> RuntimeConstants() {
       CONSTANT(kFitted, host_launch_us, 0, 1e4),
       CONSTANT(kFitted, host_product_us, 0, 1e3),
       CONSTANT(kFitted, host_convolution_us, 0, 1e3),
+      CONSTANT(kFitted, host_softmax_us, 0, 1e3),
+      CONSTANT(kFitted, host_normalize_us, 0, 1e3),
 
       CONSTANT(kFitted, host_view_us, 0, 1e4),
+      CONSTANT(kFitted, lone_convolution_us, 0, 1e4),
       CONSTANT(kFitted, graph_launch_us, 0, 1e4),
       CONSTANT(kFitted, engine_launch_us, 0, 1e4),
       CONSTANT(kFitted, engine_entry_us, 0, 1e4),
@@ -206,6 +221,7 @@ std::span<const Constant<RuntimeProfile>> RuntimeConstants() {
       CONSTANT(kFitted, winograd_bias, 0, 1),
       CONSTANT(kFitted, kv_cache_copies, 0, 4),
       CONSTANT(kFitted, product_operand_sets, 1, 64),
+      CONSTANT(kFitted, tile_coarseness, 0, 1),
       CONSTANT(kFitted, indexing_ops, 0, 500),
       CONSTANT(kFitted, copy_ops, 0, 500),
       CONSTANT(kFitted, pool_ops_per_tap, 0, 100),

@@ -65,8 +65,9 @@ struct PowerModel {
 
 struct MemoryModel {
   double dram_efficiency = 0;  // The share of the datasheet's bandwidth that a stream reaches.
-  double write_cost = 0;       // Of a written byte, in bytes read.
+  double write_cost = 0;       // Of a byte written between reads, in bytes read.
   double l2_usable_share = 0;
+  double l2_cliff = 0;  // How abruptly a repeated kernel outgrows L2.
   double l2_bytes_per_unit_clock = 0;
   double unit_bytes_per_clock = 0;  // What one unit can load, when it has the cache to itself.
   double latency_us = 0;            // Of one dependent trip to memory.
@@ -80,7 +81,10 @@ struct TileModel {
   double setup_clocks = 0;          // To fill the pipeline, for each tile.
   double step_clocks = 0;           // The least for a step along k, when no other tile hides it.
   double store_bytes_per_clock = 0;
-  double wave_rounding = 0;  // The share of a last wave's idle units that no schedule wins back.
+  double wave_rounding = 0;   // The share of a last wave's idle units that no schedule wins back.
+  double split_rounding = 0;  // The share of the units that whole splits leave idle.
+  double exposed_share = 0;   // As the device's, for these kernels.
+  double edge_waste = 0;      // The share of a partial tile's padding that is multiplied.
   double least_batched_area = 0;  // Of the tiles that batched kernels come in.
   double unaligned_slowdown = 0;  // Added when rows do not start on 16-byte boundaries.
   double split_clocks = 0;        // To add up the parts of a product split along k.
@@ -105,20 +109,29 @@ struct ConvolutionModel {
 
 struct AttentionModel {
   double efficiency = 0;
-  double ops_per_score = 0;  // Softmax arithmetic that the products do not hide.
+  double wide_efficiency = 0;  // Of heads wider than 128, whose tiles are smaller.
+  double ops_per_score = 0;    // Softmax arithmetic that the products do not hide.
+  double head_packing = 0;     // How often heads that share keys also share a tile.
+  double least_side = 0;       // Of a tile of scores.
   double block_setup_clocks = 0;
+  double setup_width_share = 0;      // The part of a setup that grows with the head.
   double lone_block_efficiency = 0;  // Of a block that has its unit to itself.
   double launch_us = 0;
+  double causal_launch_us = 0;
   double decode_launch_us = 0;
   double decode_setup_clocks = 0;
+  double ungrouped_setup_share = 0;  // Where few heads share keys.
   double decode_stream_efficiency = 0;
 };
 
 // Kernels that give each line of a tensor to one block of threads.
 struct ReductionModel {
-  double line_clocks = 0;  // A unit's time for the barriers and shuffles of a line.
+  double line_clocks = 0;         // A unit's time for the barriers and shuffles of a line.
+  double unaligned_slowdown = 0;  // When lines do not start on cache lines.
+  double softmax_line_clocks = 0;
   double block_bytes_per_clock = 0;
   double lines_per_unit = 0;  // In flight at once.
+  double softmax_lines_per_unit = 0;
 };
 
 struct CollectiveModel {
@@ -243,6 +256,7 @@ struct DeviceProfile {
   double f16_accumulation_speedup = 0;  // Of tensor cores that sum in f16, not f32.
   double kernel_floor_us = 0;           // An empty kernel in a full queue.
   double f8_scaling_us = 0;             // To find and apply the scales of an f8 product.
+  double host_slowdown = 0;             // Of the CPUs that such GPUs are paired with.
   double exposed_share = 0;  // Of two equal demands that overlap, how much of the second shows.
 
   PowerModel power;
@@ -288,8 +302,11 @@ struct RuntimeProfile {
 
   double host_launch_us = 0;       // Host time to issue one kernel.
   double host_product_us = 0;      // Added to that for a product,
-  double host_convolution_us = 0;  // and for a convolution.
+  double host_convolution_us = 0;  // for a convolution,
+  double host_softmax_us = 0;      // for a softmax,
+  double host_normalize_us = 0;    // and for a norm.
   double host_view_us = 0;         // Host time of an op that launches nothing.
+  double lone_convolution_us = 0;  // To find a plan and a workspace, for a convolution alone.
   double graph_launch_us = 0;      // For each kernel of a replayed CUDA graph.
   double engine_launch_us = 0;     // Host time to issue one kernel of a TensorRT engine within it.
   double engine_entry_us = 0;      // Host time to hand over to such an engine.
@@ -313,6 +330,7 @@ struct RuntimeProfile {
   double winograd_bias = 0;         // How often Winograd is chosen where it is not the fastest.
   double kv_cache_copies = 0;       // Of the keys and values of causal attention.
   double product_operand_sets = 1;  // Benchmarks rotate this many, so that L2 flatters less.
+  double tile_coarseness = 0;       // At 1 its products come in whole tiles and whole waves.
   double indexing_ops = 0;          // For each element of a strided or broadcast kernel.
   double copy_ops = 0;              // For each element of a copy that is not one run.
   double pool_ops_per_tap = 0;      // A load and its bounds check.

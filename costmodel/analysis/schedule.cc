@@ -6,19 +6,27 @@
 
 namespace graphcost {
 
+Schedule::Schedule(const Target& target)
+    : costs_(target.costs),
+      slowdown_(target.device.host_slowdown),
+      replayed_(target.options.cuda_graphs),
+      queued_(target.options.kernel_time_only) {}
+
 double Schedule::LaunchUs(const Step& step) const {
   if (queued_) return 0;
   if (replayed_) return costs_.graph_launch_us;
-  if (step.segment >= 0) return costs_.engine_launch_us;
-  return HostLaunchUs(step.kernel, costs_);
+  if (step.segment >= 0) return slowdown_ * costs_.engine_launch_us;
+  return slowdown_ * HostLaunchUs(step.kernel, costs_);
 }
 
 double Schedule::EntryUs(const Step& step) const {
-  return step.enters_engine && !replayed_ && !queued_ ? step.repeats * costs_.engine_entry_us : 0;
+  return step.enters_engine && !replayed_ && !queued_
+             ? step.repeats * slowdown_ * costs_.engine_entry_us
+             : 0;
 }
 
 double Schedule::ViewsUs(double views) const {
-  return replayed_ || queued_ ? 0 : views * costs_.host_view_us;
+  return replayed_ || queued_ ? 0 : views * slowdown_ * costs_.host_view_us;
 }
 
 double Schedule::Add(const Step& step, double time_us) {
@@ -37,7 +45,7 @@ double Schedule::Add(const Step& step, double time_us) {
 }
 
 double Schedule::Finish(const Residue& residue) const {
-  const double return_us = replayed_ || queued_ ? 0 : costs_.host_return_us;
+  const double return_us = replayed_ || queued_ ? 0 : slowdown_ * costs_.host_return_us;
   return std::max(gpu_us_, host_us_ + ViewsUs(residue.views) + return_us);
 }
 

@@ -8,10 +8,7 @@ namespace graphcost {
 // the slower of the two keeps the other waiting.
 class Schedule {
  public:
-  explicit Schedule(const Target& target)
-      : costs_(target.costs),
-        replayed_(target.options.cuda_graphs),
-        queued_(target.options.kernel_time_only) {}
+  explicit Schedule(const Target& target);
 
   // The host's time for each launch of a step, and for handing over to an engine before it.
   double LaunchUs(const Step& step) const;
@@ -26,6 +23,7 @@ class Schedule {
   double ViewsUs(double views) const;
 
   const RuntimeProfile& costs_;
+  double slowdown_;
   bool replayed_;
   bool queued_;  // The host is so far ahead that it costs nothing.
   double host_us_ = 0;

@@ -59,13 +59,13 @@ CsvRecord ReadRecord(const std::vector<std::string>& lines, size_t& next, char s
 CsvTable ParseCsv(std::string_view text) {
   if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
   Require(text.find('\0') == std::string_view::npos, "it is not UTF-8 text; save it as CSV UTF-8");
-  const std::vector<std::string> lines = absl::StrSplit(
-      absl::StrReplaceAll({text.data(), text.size()}, {{"\r\n", "\n"}, {"\r", "\n"}}), '\n');
-  CsvTable table;
-  if (const size_t first = text.find_first_of(kSeparators); first != std::string_view::npos)
-    table.separator = text[first];
-  // Excel's hint, "sep=;", is no record.
-  for (size_t next = text.starts_with("sep=") ? 1 : 0; next < lines.size();) {
+  const std::vector<std::string> lines =
+      absl::StrSplit(absl::StrReplaceAll({text.data(), text.size()},
+                                         {{"\r\n", "\n"}, {"\r", "\n"}, {"\u00A0", " "}}),
+                     '\n');
+  CsvTable table{
+      std::ranges::max(kSeparators, {}, [&](char c) { return std::ranges::count(text, c); })};
+  for (size_t next = 0; next < lines.size();) {
     CsvRecord record = ReadRecord(lines, next, table.separator);
     if (record.broken || !record.cells.empty()) table.records.push_back(std::move(record));
   }

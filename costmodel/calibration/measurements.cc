@@ -42,20 +42,37 @@ constexpr TextColumn kTextColumns[] = {
 constexpr std::string_view kRequiredColumns[] = {"device", "runtime", "mode",    "dtype",
                                                  "op",     "params",  "time_us", "timing"};
 
+std::string ColumnName(const std::string& cell) {
+  std::string name = absl::AsciiStrToLower(cell);
+  std::ranges::replace(name, ' ', '_');
+  return name;
+}
+
+// As in 1.260, which is over a thousand where commas are decimal.
+bool MayGroupDigits(std::string_view number) {
+  const size_t point = number.find('.');
+  return point >= 1 && point <= 3 && number.size() == point + 4 && number.front() != '0';
+}
+
 class Header {
  public:
-  Header(const CsvRecord& record, char separator)
-      : width_(record.cells.size()), decimal_commas_(separator == ';') {
+  explicit Header(const CsvTable& table)
+      : width_(table.records.front().cells.size()), decimal_commas_(table.separator == ';') {
     for (size_t i = 0; i < width_; ++i) {
-      std::string name = absl::AsciiStrToLower(record.cells[i]);
-      std::ranges::replace(name, ' ', '_');
+      const std::string name = ColumnName(table.records.front().cells[i]);
       Require(name.empty() || places_.emplace(name, i).second, "it has two columns named {:?}",
               name);
     }
     for (const std::string_view name : kRequiredColumns) {
-      Require(places_.contains(name), "its first row names no column '{}'; the columns are {}",
-              name, fmt::join(kRequiredColumns, ","));
+      Require(places_.contains(name), "its header has no column '{}'; the columns are {}", name,
+              fmt::join(kRequiredColumns, ","));
     }
+    doubts_points_ =
+        decimal_commas_ && std::ranges::none_of(table.records, [&](const auto& record) {
+          const std::string time = Cell(record, "time_us");
+          return std::ranges::count(time, '.') == 1 && std::ranges::count(time, ',') == 0 &&
+                 !MayGroupDigits(time);
+        });
   }
 
   void Read(const CsvRecord& record, Measurement& row) const {
@@ -83,9 +100,10 @@ class Header {
     std::string text = Cell(record, name);
     if (decimal_commas_) std::ranges::replace(text, ',', '.');
     double value = 0;
-    if (!absl::SimpleAtod(text, &value) || !(value >= 0 && value <= 1e15)) {
-      Fail("{} is {:?}; give a positive number such as 1260.5, without a unit or grouped digits",
-           name, Cell(record, name));
+    if ((doubts_points_ && MayGroupDigits(Cell(record, name))) || !absl::SimpleAtod(text, &value) ||
+        !(value >= 0 && value <= 1e15)) {
+      Fail("{} is {:?}; give a positive number such as 1260{}5, without a unit or grouped digits",
+           name, Cell(record, name), decimal_commas_ ? ',' : '.');
     }
     return value;
   }
@@ -93,6 +111,7 @@ class Header {
   std::map<std::string, size_t, std::less<>> places_;
   size_t width_;
   bool decimal_commas_;
+  bool doubts_points_;  // No row shows that points are decimal.
 };
 
 // The first run of three or more letters that starts a word, in the last hyphenated part that has
@@ -162,9 +181,14 @@ std::string ReadTimingsText(const fs::path& path) {
 std::vector<Measurement> ReadMeasurements(const fs::path& path) {
   const std::string file = AsUtf8(path.string());
   const auto read = [&] {
-    const CsvTable table = ParseCsv(ReadTimingsText(path));
+    CsvTable table = ParseCsv(ReadTimingsText(path));
+    // Titles may stand above the header.
+    const auto first = std::ranges::find_if(table.records, [](const CsvRecord& record) {
+      return std::ranges::count(record.cells, "time_us", ColumnName) > 0;
+    });
+    if (first != table.records.end()) table.records.erase(table.records.begin(), first);
     Require(table.records.size() > 1, "it has no rows under a header");
-    const Header header(table.records.front(), table.separator);
+    const Header header(table);
     std::vector<Measurement> rows;
     rows.reserve(table.records.size());
     for (size_t i = 1; i < table.records.size(); ++i) {

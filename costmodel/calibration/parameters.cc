@@ -1,7 +1,5 @@
 #include "costmodel/calibration/parameters.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 
@@ -14,11 +12,12 @@ namespace {
 // A layer gains a constant when the rows know this many times more of it than the pull does.
 constexpr double kLeastInformation = 2;
 
+// That a parent lacks a cost altogether says little about its size.
+constexpr double kLoosening = 5;
+
 std::span<const Layer> LayersOf(const Lineage& lineage, const Knob& knob) {
   return knob.of_runtime() ? lineage.runtime : lineage.device;
 }
-
-double Rounded(double value) { return std::stod(fmt::format("{:.4g}", value)); }
 
 }  // namespace
 
@@ -96,7 +95,9 @@ std::vector<Interval> Parameters::Bounds() const {
 void Parameters::AddPulls(const std::vector<double>& x, std::vector<Term>& terms) const {
   for (uint32_t i = 0; i < variables_.size(); ++i) {
     const Variable& variable = variables_[i];
-    const double scale = 1 / variable.layer.pull;
+    const bool absent =
+        variable.parent == kNone && Knob::All()[variable.knob].ValueAt(variable.anchor) == 0;
+    const double scale = 1 / (variable.layer.pull * (absent ? kLoosening : 1));
     const double inherited = variable.parent == kNone ? variable.anchor : x[variable.parent];
     terms.push_back({.residual = scale * (x[i] - inherited), .slopes = {{i, scale}}});
     if (variable.parent != kNone) terms.back().slopes.emplace_back(variable.parent, -scale);
@@ -111,8 +112,8 @@ void Parameters::Store(const std::vector<double>& x, v1::Calibration& reply) con
     v1::ConstantChange change;
     change.set_profile(variable.layer.name);
     change.set_name(std::string(knob.name()));
-    change.set_before(Rounded(knob.ValueAt(variable.start)));
-    change.set_after(Rounded(knob.ValueAt(x[i])));
+    change.set_before(knob.RoundedAt(variable.start));
+    change.set_after(knob.RoundedAt(x[i]));
     (*variable.layer.constants->mutable_fitted())[change.name()] = change.after();
     if (change.after() != change.before()) changes.emplace(std::abs(x[i] - variable.start), change);
   }

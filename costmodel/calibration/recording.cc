@@ -45,6 +45,10 @@ double Knob::ValueAt(double position) const {
   return position <= lowest() ? low_ : std::clamp(std::exp(position) - offset(), low_, high_);
 }
 
+double Knob::RoundedAt(double position) const {
+  return std::clamp(std::stod(fmt::format("{:.4g}", ValueAt(position))), low_, high_);
+}
+
 double Knob::Get(const Platform& platform) const {
   return PositionOf(of_runtime() ? runtime_->get(platform.costs) : device_->get(platform.device));
 }

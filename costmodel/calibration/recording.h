@@ -32,7 +32,8 @@ class Knob {
   double highest() const { return PositionOf(high_); }
 
   double PositionOf(double value) const;
-  double ValueAt(double position) const;  // Within the bounds.
+  double ValueAt(double position) const;    // Within the bounds.
+  double RoundedAt(double position) const;  // To four digits.
   double Get(const Platform& platform) const;
   void Set(Platform& platform, double position) const;
   // Moves it by up to `distance` toward the farther bound, and returns the step.

@@ -16,6 +16,7 @@ namespace {
 
 // Timings scatter by about this share. A larger residual counts in proportion, not squared.
 constexpr double kScatter = 0.05;
+constexpr double kFarOff = 1.5;
 // Wide enough to cross the thresholds near a constant, where a slope would be zero.
 constexpr double kSurveyStep = 0.7;
 constexpr double kSlopeStep = 0.01;
@@ -159,7 +160,10 @@ Term Study::TermOf(size_t row, const Platform& platform, std::span<const Variant
   const Target target = recording.TargetOn(platform);
   const std::vector<KernelTime> times = recording.TimeSteps(target);
   const double time_us = recording.Replay(target, times).time_us;
-  Term term{.residual = std::log(time_us / rows_[row].time_us) / kScatter,
+  // The relative error, which grows only as a logarithm once the row is far off.
+  const double ratio = time_us / rows_[row].time_us;
+  const double near = std::clamp(ratio, 1 / kFarOff, kFarOff);
+  Term term{.residual = (near - 1 + near * std::log(ratio / near)) / kScatter,
             .weight = rows_[row].weight,
             .robust = true};
   if (variants.empty()) return term;
@@ -171,7 +175,7 @@ Term Study::TermOf(size_t row, const Platform& platform, std::span<const Variant
     moved_times = times;
     for (const uint32_t i : effect.steps) moved_times[i] = TimeStep(recording.steps()[i], moved);
     const double change = std::log(recording.Replay(moved, moved_times).time_us / time_us);
-    term.slopes.emplace_back(variable, change / variants[effect.knob].step / kScatter);
+    term.slopes.emplace_back(variable, near * change / variants[effect.knob].step / kScatter);
   }
   return term;
 }

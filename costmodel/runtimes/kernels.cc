@@ -15,6 +15,21 @@ bool IsAttention(const Node& node) {
   return node.Is(ops::kFusion) && node.As<ops::FusionAttributes>().kind == ops::kAttentionFusion;
 }
 
+// A filter that is smaller than its stride skips rows, and with channels last also pixels.
+double VisitedShare(const Node& node, const Work& work, bool channels_last) {
+  const auto* conv = std::get_if<form::Convolution>(&work.form);
+  if (conv == nullptr || conv->pass != form::Convolution::Pass::kForward) return 1;
+  const ops::WindowAttributes* window = ops::WindowOf(node);
+  channels_last |= window != nullptr && window->layout != ops::ImageLayout::kNchw;
+  double share = 1;
+  for (size_t axis = 0; axis < (channels_last ? 3 : 2); ++axis) {
+    const double visited = 1.0 * conv->window.output[axis] * conv->window.size[axis];
+    if (conv->window.size[axis] < conv->window.stride[axis] && visited < conv->window.input[axis])
+      share *= visited / conv->window.input[axis];
+  }
+  return share;
+}
+
 // The members' arithmetic stays the same, but it is scheduled as one attention kernel's.
 void CollapseToAttention(Kernel& kernel) {
   const auto* scores = std::get_if<form::Product>(&kernel.components.front().form);
@@ -50,7 +65,7 @@ void KernelBuilder::Describe(NodeId whole, Kernel& kernel) {
   for (const NodeId id : components) {
     const Node& node = graph_[id];
     kernel.components.push_back(node.op->work(NodeView(graph_, node)));
-    AddReadings(node);
+    AddReadings(node, kernel.components.back());
     if (main == nullptr || (node.op->Has(trait::kContracts) && !main->op->Has(trait::kContracts)))
       main = &node;
   }
@@ -82,7 +97,7 @@ void KernelBuilder::Describe(NodeId whole, Kernel& kernel) {
     AdaptToDelegate(graph_, components, storage_, target_, kernel);
 }
 
-void KernelBuilder::AddReadings(const Node& node) {
+void KernelBuilder::AddReadings(const Node& node, const Work& work) {
   const NodeView view(graph_, node);
   for (size_t slot = 0; slot < node.inputs.size(); ++slot) {
     const TensorId input = node.inputs[slot];
@@ -90,7 +105,9 @@ void KernelBuilder::AddReadings(const Node& node) {
     const double whole = graph_[input].bytes();
     const bool counted_anyway =
         target_.runtime.roofline && node.op->signature[slot].kind == Operand::Kind::kHost;
-    const double read = counted_anyway ? whole : BytesRead(view, slot);
+    double read = counted_anyway ? whole : BytesRead(view, slot);
+    if (slot == 0 && !target_.runtime.roofline && storage_.kind() != Runtime::Storage::kSliced)
+      read *= VisitedShare(node, work, storage_.channels_last());
     if (read > 0) readings_.push_back({input, read == whole ? storage_.bytes(input) : read});
   }
 }

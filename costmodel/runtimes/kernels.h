@@ -25,7 +25,7 @@ class KernelBuilder {
     double bytes;
   };
 
-  void AddReadings(const Node& node);
+  void AddReadings(const Node& node, const Work& work);
   void AddTraffic(std::span<const NodeId> components, Kernel& kernel);
 
   const Graph& graph_;

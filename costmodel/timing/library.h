@@ -19,8 +19,8 @@ void Add(const form::AllReduce& form, const Work& work, const Launch& launch, De
 
 // A last wave of tiles leaves units idle. Libraries have tile shapes and schedules that win a part
 // back.
-inline double RoundedWaves(double waves, const TileModel& model) {
-  return waves + model.wave_rounding * (std::ceil(waves) - waves);
+inline double RoundedWaves(double waves, double rounding) {
+  return waves + rounding * (std::ceil(waves) - waves);
 }
 
 // `batch` products of an m x k and a k x n matrix.
@@ -36,6 +36,7 @@ struct KernelFamily {
   double efficiency = 1;  // Of its inner loop, relative to the best.
   double least_area = 0;  // A smaller tile costs as much as one of this size.
   bool splits = true;     // It can divide k among units.
+  double coarseness = 0;  // At 1 it wins back nothing of partial tiles and waves.
 };
 
 // Their time in the family's best tile shape.

@@ -59,14 +59,21 @@ Busy TiledTime(const Matrices& size, const KernelFamily& family, const Cores& co
   const double step_us = model.step_clocks * device.clock_us * cores.operand_bytes / kStepBytes;
   const double active_us = 2 * size.batch * narrow * wide * size.k * cores.flop_us;
 
+  const auto coarsened = [&](double share) { return share + family.coarseness * (1 - share); };
+  const double trimmed = family.least_area == 0 ? 1 - coarsened(model.edge_waste) : 0;
+  const double wave_rounding = coarsened(model.wave_rounding);
+  const double split_rounding = coarsened(model.split_rounding);
+
   Busy best{HUGE_VAL};
   for (const Tile& tile : cores.tensor ? kTensorTiles : kVectorTiles) {
-    const double tiles =
-        size.batch * std::ceil(narrow * tile.per_narrow) * std::ceil(wide * tile.per_wide);
-    const double area = std::max(tile.narrow * tile.wide, family.least_area);
+    const double per_result = std::ceil(narrow * tile.per_narrow) * std::ceil(wide * tile.per_wide);
+    const double tiles = size.batch * per_result;
+    const double whole_area = std::max(tile.narrow * tile.wide, family.least_area);
+    // Shapes between these six fit the result more closely.
+    const double area = whole_area - trimmed * (whole_area - narrow * wide / per_result);
     const double math_us = area * mac_us;
     const double feed_us = (std::min(narrow, tile.narrow) + std::min(wide, tile.wide)) * load_us;
-    const double loop_us = k * Overlap(math_us, feed_us, device);
+    const double loop_us = k * Overlap(math_us, feed_us, model.exposed_share);
     // Small tiles share a unit, and hide each other's setup.
     const double edges_us = area * (store_us + setup_us / (128 * 128));
 
@@ -74,16 +81,19 @@ Busy TiledTime(const Matrices& size, const KernelFamily& family, const Cores& co
     const double lone_loop_us = loop_us + k * step_us;
     double us = 0;
     if (waves > 1) {
-      us = std::max(RoundedWaves(waves, model) * (loop_us + edges_us), lone_loop_us + edges_us);
+      us = std::max(RoundedWaves(waves, wave_rounding) * (loop_us + edges_us),
+                    lone_loop_us + edges_us);
     } else {
       // With units to spare, each can take a part of k.
-      const double splits = std::min(std::floor(1 / waves), most_splits);
+      const double spare = 1 / waves;
+      const double splits =
+          std::min(spare - split_rounding * (spare - std::floor(spare)), most_splits);
       const double sum_clocks = model.split_clocks + area * model.split_clocks_per_result;
       const double split_us = lone_loop_us / splits + sum_clocks * device.clock_us;
       us = edges_us + std::min(lone_loop_us, split_us);
     }
     best = Faster(best, {us, math_us >= feed_us ? Bound::kCompute : Bound::kCache});
-    if (area == family.least_area) break;
+    if (whole_area == family.least_area) break;
   }
   best.us = Throttled(best.us, active_us, cores, device);
   return best;
@@ -96,7 +106,8 @@ void Add(const form::Product& form, const Work& /*work*/, const Launch& launch, 
   const bool batched = form.batch > 1;
   const KernelFamily family{.efficiency = launch.runtime.product_efficiency,
                             .least_area = batched ? cores.tiles.least_batched_area : 0,
-                            .splits = !batched};
+                            .splits = !batched,
+                            .coarseness = launch.runtime.tile_coarseness};
   Busy busy = TiledTime(size, family, cores, launch.device);
   busy.us *= Misalignment(form, cores);
   demand.Add(busy);
@@ -105,6 +116,7 @@ void Add(const form::Product& form, const Work& /*work*/, const Launch& launch, 
     demand.setup_us += launch.device.f8_scaling_us;
   }
   demand.SlowStreams(cores.tiles.stream_efficiency);
+  demand.exposed_share = cores.tiles.exposed_share;
   demand.operand_sets = launch.runtime.product_operand_sets;
   demand.reread_dram_bytes += RereadBytes(size, cores, launch.device);
 }

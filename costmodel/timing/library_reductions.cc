@@ -1,3 +1,5 @@
+#include <bit>
+
 #include "costmodel/timing/library.h"
 
 namespace graphcost::timing::library {
@@ -7,6 +9,7 @@ using Kind = form::Reduction::Kind;
 
 constexpr double kLongestLineInRegisters = 1024;
 constexpr double kWarpLanes = 32;
+constexpr double kCacheLineBytes = 128;
 
 // A block of threads takes each line, finds its statistics, then reads it again to write it.
 void AddLines(const form::Reduction& form, const Work& work, const Launch& launch, Demand& demand) {
@@ -19,21 +22,29 @@ void AddLines(const form::Reduction& form, const Work& work, const Launch& launc
   const double rereads =
       softmax ? (long_lines ? runtime.softmax_rereads : 0) : runtime.normalize_rereads;
 
-  const double resident_lines = std::min(lines, device.units * model.lines_per_unit);
+  const double resident_lines = std::min(
+      lines, device.units * (softmax ? model.softmax_lines_per_unit : model.lines_per_unit));
   const double reread_bytes = rereads * lines * line_bytes;
   demand.reread_cache_bytes += reread_bytes;
   demand.reread_dram_bytes += reread_bytes * (1 - Retained(resident_lines * line_bytes, device));
+  if (form.inner == 1 && std::fmod(line_bytes, kCacheLineBytes) != 0)
+    demand.SlowStreams(runtime.reduction_efficiency / (1 + model.unaligned_slowdown));
 
+  // A short softmax line belongs to one warp, which pads it to a power of two and needs no
+  // barriers.
+  const bool in_warp = softmax && !long_lines;
+  const double lanes = in_warp ? std::bit_ceil(static_cast<uint64_t>(form.length))
+                               : RoundUp(form.length, kWarpLanes);
   const double ops = softmax ? runtime.softmax_ops : runtime.normalize_ops;
-  Busy all = VectorTime(work, lines * RoundUp(form.length, kWarpLanes) * ops, device);
-  // A short softmax line belongs to one warp, which needs no barriers.
-  if (long_lines || (!softmax && form.inner == 1)) {
-    const double clocks = model.line_clocks * (softmax ? 1 : runtime.normalize_barriers);
+  Busy all = VectorTime(work, lines * lanes * ops, device);
+  if (!in_warp && (long_lines || form.inner == 1)) {
+    const double clocks =
+        softmax ? model.softmax_line_clocks : model.line_clocks * runtime.normalize_barriers;
     all = Overlap(all, {lines * clocks * device.clock_us / device.units, Bound::kLatency}, device);
   }
-  const Busy one{(2 + rereads) * line_bytes * device.clock_us / model.block_bytes_per_clock,
-                 Bound::kLatency};
-  demand.Add(Overlap(all, one, device));
+  demand.Add(all);
+  // The last line ends alone, at the pace of one block.
+  demand.setup_us += (2 + rereads) * line_bytes * device.clock_us / model.block_bytes_per_clock;
 }
 
 // Partial results are combined by a second step, so a few long lines still fill the device.

@@ -23,16 +23,26 @@ const ArithmeticTraits& TraitsOf(Arithmetic arithmetic) {
   return kArithmetics[static_cast<size_t>(arithmetic)];
 }
 
+// A loop over more than the cache holds evicts each line just before it is needed.
+double RetainedInLoop(double bytes, const DeviceProfile& device) {
+  const double fill = bytes / (device.l2_bytes * device.memory.l2_usable_share);
+  return 1 / (1 + std::pow(fill, device.memory.l2_cliff));
+}
+
 // DRAM is spared the fresh operands that L2 kept, and the results that it keeps in turn.
 Busy MemoryTime(const Launch& launch, const Demand& demand) {
   const auto& [kernel, device, runtime] = launch;
   const double bytes = kernel.read_bytes + kernel.written_bytes;
   const double fresh =
       kernel.alone ? kernel.read_bytes : std::min(kernel.fresh_bytes, kernel.read_bytes);
-  const double sets = kernel.alone ? demand.operand_sets : 1;
-  const double retained = Retained(sets * fresh + kernel.written_bytes, device);
-  const double dram_bytes = kernel.read_bytes - retained * fresh + demand.reread_dram_bytes +
-                            (1 - retained) * kernel.written_bytes * device.memory.write_cost;
+  const double retained =
+      kernel.alone ? RetainedInLoop(demand.operand_sets * fresh + kernel.written_bytes, device)
+                   : Retained(fresh + kernel.written_bytes, device);
+  const double read = kernel.read_bytes - retained * fresh + demand.reread_dram_bytes;
+  const double written = (1 - retained) * kernel.written_bytes;
+  // The bus loses time where it turns from reads to writes.
+  const double dram_bytes =
+      read + written + (device.memory.write_cost - 1) * std::min(read, written);
   const double dram_us = dram_bytes * device.dram_byte_us;
   const double cache_us = (bytes + demand.reread_cache_bytes) * device.l2_byte_us;
   return {std::max(dram_us, cache_us) / demand.stream_efficiency,
@@ -62,12 +72,14 @@ Cores CoresOf(const Launch& launch, double power_share) {
 
 KernelTime Settle(const Launch& launch, const Demand& demand) {
   const Busy memory = MemoryTime(launch, demand);
-  const Busy both = Overlap(demand.busy, memory, launch.device);
+  const double both_us = Overlap(demand.busy.us, memory.us,
+                                 demand.exposed_share.value_or(launch.device.exposed_share));
+  const Bound bound = demand.busy.us >= memory.us ? demand.busy.bound : memory.bound;
   const double fixed_us = launch.device.kernel_floor_us + demand.setup_us;
-  return {.time_us = fixed_us + both.us,
+  return {.time_us = fixed_us + both_us,
           .compute_us = demand.busy.us,
           .memory_us = memory.us,
-          .bound = both.us > fixed_us ? both.bound : Bound::kLatency};
+          .bound = both_us > fixed_us ? bound : Bound::kLatency};
 }
 
 }  // namespace graphcost::timing

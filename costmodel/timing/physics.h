@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
 
 #include "costmodel/timing/kernel.h"
 #include "devices/profile.h"
@@ -29,7 +30,8 @@ struct Demand {
   double reread_dram_bytes = 0;
   double reread_cache_bytes = 0;
   double stream_efficiency = 1;
-  double operand_sets = 1;  // That a benchmark of this kernel takes in turn.
+  std::optional<double> exposed_share;  // In place of the device's.
+  double operand_sets = 1;              // That a benchmark of this kernel takes in turn.
 
   void Add(Busy part) {
     if (part.us > busy.us) busy.bound = part.bound;
@@ -64,9 +66,13 @@ inline double CeilDiv(double count, double step) { return std::ceil(count / step
 inline double RoundUp(double count, double step) { return CeilDiv(count, step) * step; }
 
 // Two things that proceed at once take a little longer than the slower, most of all when equal.
-inline double Overlap(double a, double b, const DeviceProfile& device) {
+inline double Overlap(double a, double b, double exposed_share) {
   const auto [less, more] = std::minmax(a, b);
-  return less > 0 ? more + device.exposed_share * less * (less / more) : more;
+  return less > 0 ? more + exposed_share * less * (less / more) : more;
+}
+
+inline double Overlap(double a, double b, const DeviceProfile& device) {
+  return Overlap(a, b, device.exposed_share);
 }
 
 inline Busy Overlap(Busy a, Busy b, const DeviceProfile& device) {

@@ -50,9 +50,16 @@ WorkKind KindOf(const Kernel& kernel) {
 double HostLaunchUs(const Kernel& kernel, const RuntimeProfile& runtime) {
   double planning_us = 0;
   for (const Work& work : kernel.components) {
-    if (std::holds_alternative<form::Product>(work.form)) planning_us = runtime.host_product_us;
+    // A batched product goes straight to its kernel.
+    if (const auto* product = std::get_if<form::Product>(&work.form))
+      planning_us = product->batch == 1 ? runtime.host_product_us : 0;
     if (std::holds_alternative<form::Convolution>(work.form))
-      planning_us = runtime.host_convolution_us;
+      planning_us = runtime.host_convolution_us + (kernel.alone ? runtime.lone_convolution_us : 0);
+    if (const auto* reduction = std::get_if<form::Reduction>(&work.form)) {
+      if (reduction->kind == form::Reduction::Kind::kSoftmax) planning_us = runtime.host_softmax_us;
+      if (reduction->kind == form::Reduction::Kind::kNormalize)
+        planning_us = runtime.host_normalize_us;
+    }
   }
   return runtime.host_launch_us + planning_us;
 }

@@ -29,6 +29,8 @@ SHARES = [
     ({"source": "mlx-gemm"}, 3),
     ({"source": "paddleclas torch2trt"}, 0.7),
     ({"op": "model"}, 3),
+    # Most of a model's time is in products, and these rows show them alone.
+    ({"op": "matmul", "dtype": "f16 bf16"}, 3),
 ]
 
 

@@ -56,7 +56,7 @@ TEST(PyTorchCompile, ItsOwnKernelsWriteTheLayoutThatComesNext) {
     return Kinds(Estimate("input x: f32[2, 4, 8, 8] parameter f: f32[4, 4, 1, 1] " + nodes,
                           {.runtime = "pytorch-compile", .dtype = "f16"}));
   };
-  EXPECT_EQ(compiled("y = conv(x, f)"), "copy conv");
+  EXPECT_EQ(compiled("c = conv(x, f) y = relu(c)"), "copy conv relu");
   EXPECT_EQ(compiled("r = relu(x) y = conv(r, f)"), "relu conv");
 }
 

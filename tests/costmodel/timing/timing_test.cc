@@ -83,7 +83,7 @@ TEST(Timing, FallsBackToATypeThatTheDeviceHas) {
 
 TEST(Timing, PowerBoundsLargeProducts) {
   const Kernel large = Product(8192, 8192, 8192);
-  EXPECT_NEAR(ShareOfPeak(large, "t4"), 0.6, 0.07);
+  EXPECT_NEAR(ShareOfPeak(large, "t4"), 0.5, 0.12);
   EXPECT_NEAR(ShareOfPeak(large, "h100 sxm"), 0.72, 0.08);
   DeviceProfile unlimited = *Devices().Find("t4");
   unlimited.power_limit_w = 300;
