@@ -112,6 +112,7 @@ std::vector<Timed> ParseKernels(const std::string& text) {
           "it times no kernel of the GPU delegate; run benchmark_model with --use_gpu=true "
           "--enable_op_profiling=true, on OpenCL, and save all that it prints as UTF-8");
   std::vector<Timed> kernels;
+  kernels.reserve(by_place.size());
   for (auto& [place, kernel] : by_place) kernels.push_back(std::move(kernel));
   return kernels;
 }
@@ -177,6 +178,16 @@ std::map<size_t, size_t> CertainPairs(const std::vector<Sort>& a, const std::vec
   return pairs;
 }
 
+std::map<size_t, size_t> Pair(const std::vector<Timed>& timed,
+                              const std::vector<Predicted>& predicted) {
+  std::vector<Sort> a(timed.size());
+  std::vector<Sort> b(predicted.size());
+  std::ranges::transform(timed, a.begin(),
+                         [](const Timed& kernel) { return SortOf(kernel.label); });
+  std::ranges::transform(predicted, b.begin(), &Predicted::sort);
+  return CertainPairs(a, b);
+}
+
 // The log states the flags that were given.
 v1::Target TargetOf(const std::string& text, const v1::DeviceChoice& device) {
   v1::Target target;
@@ -209,11 +220,7 @@ std::vector<Measurement> ReadKernelProfile(const std::string& file, std::string_
           target->device.id);
   const std::vector<Predicted> predicted = PredictKernels(loaded->graph(), *target);
 
-  std::vector<Sort> timed_sorts;
-  std::vector<Sort> predicted_sorts;
-  for (const Timed& kernel : timed) timed_sorts.push_back(SortOf(kernel.label));
-  for (const Predicted& kernel : predicted) predicted_sorts.push_back(kernel.sort);
-  const std::map<size_t, size_t> pairs = CertainPairs(timed_sorts, predicted_sorts);
+  const std::map<size_t, size_t> pairs = Pair(timed, predicted);
   Require(static_cast<double>(pairs.size()) >=
               kLeastPairedShare * static_cast<double>(std::max(timed.size(), predicted.size())),
           "it has {} kernels and {} has {}, of which only {} can be paired; give --model the file "

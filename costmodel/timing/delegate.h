@@ -23,6 +23,9 @@ inline void Add(const form::AllReduce& form, const Work& work, const Launch& lau
 
 inline double Slices(double channels) { return CeilDiv(channels, 4); }
 
+// Beyond three, neighbouring threads share no cache line anyway.
+inline double SkippedPixels(double stride) { return std::min(stride - 1, 3.0); }
+
 // Threads or outputs, along an image's width, its height and its slices. A batch counts as width.
 struct Grid {
   double x = 1;

@@ -18,7 +18,6 @@ struct Dense {
 
   double steps() const { return Slices(input_channels) * taps; }
   bool pointwise() const { return taps == 1 && stride == 1; }
-  double skipped_pixels() const { return std::min(stride, 4.0) - 1; }
 };
 
 bool Divides(double divisor, double number) { return RoundUp(number, divisor) == number; }
@@ -52,7 +51,7 @@ Threads WithConstantWeights(const Dense& dense, const SliceModel& model) {
           .steps = dense.steps(),
           .macs = 4 * dense.output.z * dense.input_channels / Slices(dense.input_channels),
           .loads = 1,
-          .spread_loads = model.window_stride_cost * dense.skipped_pixels(),
+          .spread_loads = model.window_stride_cost * SkippedPixels(dense.stride),
           .step_clocks = model.stream_step_clocks,
           .stores = dense.output.z};
 }
@@ -126,7 +125,7 @@ Threads Blocked(const Dense& dense, const Launch& launch) {
           .spread_loads = dense.pointwise()
                               ? 0
                               : pixels * (model.spatial_load_cost +
-                                          model.stride_load_cost * dense.skipped_pixels()),
+                                          model.stride_load_cost * SkippedPixels(dense.stride)),
           .step_clocks = model.step_clocks + MissClocks(dense, launch),
           .closing_loads = model.block_cost,
           .stores = block.count()};

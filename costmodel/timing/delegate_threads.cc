@@ -100,15 +100,13 @@ Threads WindowThreads(const form::Window& window, double channels, const Grid& b
   // Threads that are two pixels apart use half of each cache line at a time.
   const double loads =
       inputs / steps * model.window_load_cost * (block.x > 1 ? model.paired_load_cost : 1);
-  const double row_loads = loads * model.short_row_cost;
   return {.grid = OutputGrid(window, Slices(channels)).In(block),
           .register_load = kLightRegisterLoad,
           .steps = steps,
           .macs = 4 * block.count() * taps / steps,
           .loads = loads,
-          .spread_loads =
-              loads * model.window_stride_cost * (std::min(window.stride[2], int64_t{4}) - 1),
-          .row_loads = row_loads,
+          .spread_loads = loads * model.window_stride_cost * SkippedPixels(window.stride[2]),
+          .row_loads = loads * model.short_row_cost,
           .step_clocks = model.stream_step_clocks,
           .stores = block.count()};
 }
