@@ -200,6 +200,8 @@ std::span<const Constant<RuntimeProfile>> RuntimeConstants() {
 
       CONSTANT(kFitted, host_view_us, 0, 1e4),
       CONSTANT(kFitted, lone_convolution_us, 0, 1e4),
+      CONSTANT(kFitted, host_backward_share, 0.1, 4),
+      CONSTANT(kFitted, host_recording_us, 0, 100),
       CONSTANT(kFitted, graph_launch_us, 0, 1e4),
       CONSTANT(kFitted, engine_launch_us, 0, 1e4),
       CONSTANT(kFitted, engine_entry_us, 0, 1e4),
@@ -232,6 +234,8 @@ std::span<const Constant<RuntimeProfile>> RuntimeConstants() {
       CONSTANT(kFitted, normalize_barriers, 0.1, 32),
       CONSTANT(kFitted, softmax_rereads, 0, 4),
       CONSTANT(kFitted, normalize_rereads, 0, 4),
+      CONSTANT(kFitted, statistics_rereads, 0, 4),
+      CONSTANT(kFitted, planar_statistics_rereads, 0, 6),
       CONSTANT(kFact, range_low_factor, 0.01, 1),
       CONSTANT(kFact, range_high_factor, 1, 100),
   };

@@ -307,6 +307,8 @@ struct RuntimeProfile {
   double host_normalize_us = 0;    // and for a norm.
   double host_view_us = 0;         // Host time of an op that launches nothing.
   double lone_convolution_us = 0;  // To find a plan and a workspace, for a convolution alone.
+  double host_backward_share = 0;  // Of a launch's cost, when autograd issues it.
+  double host_recording_us = 0;    // More for each forward op that autograd records.
   double graph_launch_us = 0;      // For each kernel of a replayed CUDA graph.
   double engine_launch_us = 0;     // Host time to issue one kernel of a TensorRT engine within it.
   double engine_entry_us = 0;      // Host time to hand over to such an engine.
@@ -341,6 +343,8 @@ struct RuntimeProfile {
   double normalize_barriers = 1;  // For each line, relative to a softmax.
   double softmax_rereads = 0;     // Of a line too long for registers.
   double normalize_rereads = 0;
+  double statistics_rereads = 0;         // Of batch norm's operands in training.
+  double planar_statistics_rereads = 0;  // The same, without channels last.
 
   // The range of a prediction, as factors, where no residuals say better.
   double range_low_factor = 1;

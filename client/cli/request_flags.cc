@@ -36,6 +36,14 @@ constexpr OptionHelp kOptionHelp[] = {
     {"layout", "nchw, or nhwc for PyTorch's channels_last (default: the file's own)"},
     {"upload", "Include copying the inputs from the host"},
     {"timing", "wall, until the result is ready (the default), or kernel, the GPU's time alone"},
+    {"mode", "inference (the default), training, or backward for that pass alone"},
+    {"optimizer", "Training: adam (the default), sgd or none"},
+    {"optimizer_form", "Training: foreach (the default), fused or per-tensor"},
+    {"master_weights", "Training: update an f32 copy of narrower weights"},
+    {"frozen", "Training: leave parameters untrained whose names start with these"},
+    {"accumulate", "Training: micro-batches for each step of the optimizer (default: 1)"},
+    {"checkpoint", "Training: run each layer again in the backward pass, to save memory"},
+    {"loss", "Training: cross-entropy (the default) or none"},
 };
 
 struct Assignment {
@@ -130,9 +138,6 @@ void AddTarget(Flags& flags, v1::Target& target) {
 void AddRuntime(Flags& flags, std::string& runtime, v1::RuntimeOptions& options) {
   flags.Add({"--runtime", "ID", "The software that runs it (default: by the GPU's vendor)"},
             runtime);
-  flags.Add({"--mode", "MODE", "What a run does: inference"}, [](const std::string& mode) {
-    Require(absl::EqualsIgnoreCase(mode, "inference"), "the only mode is inference");
-  });
   const pb::Descriptor& type = *v1::RuntimeOptions::descriptor();
   for (int i = 0; i < type.field_count(); ++i) AddOption(flags, type.field(i), options);
 }

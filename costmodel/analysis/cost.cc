@@ -20,8 +20,14 @@ double Tally::Add(const Step& step, const KernelTime& time) {
   cost_.bytes += step.repeats * step.bytes();
   if (step.kernel.components.front().macs > 0)
     cost_.arithmetics |= 1U << static_cast<int>(step.kernel.arithmetic);
-  cost_.activation_bytes = std::max(cost_.activation_bytes, step.activation_bytes);
+  Observe(step.live_bytes, step.scratch_bytes);
   return schedule_.Add(step, time.time_us);
+}
+
+void Tally::Observe(const PhaseBytes& live_bytes, double scratch_bytes) {
+  if (live_bytes.total() + scratch_bytes <= cost_.live_bytes.total() + cost_.scratch_bytes) return;
+  cost_.live_bytes = live_bytes;
+  cost_.scratch_bytes = scratch_bytes;
 }
 
 Cost Tally::Finish(const Residue& residue) && {
@@ -31,8 +37,9 @@ Cost Tally::Finish(const Residue& residue) && {
   if (target_.options.upload)
     cost_.upload_us = residue.input_bytes / target_.device.host_bytes_per_s * 1e6;
   cost_.time_us = finish_us + cost_.overhead_us + cost_.upload_us;
-  cost_.weight_bytes = residue.weight_bytes;
-  cost_.activation_bytes = std::max(cost_.activation_bytes, residue.activation_bytes);
+  cost_.stored_bytes = residue.stored_bytes;
+  cost_.saved_bytes = residue.saved_bytes;
+  Observe(residue.live_bytes, 0);
   cost_.reserved_bytes = target_.costs.reserved_bytes;
   return cost_;
 }
@@ -51,8 +58,10 @@ Counts Count(const Graph& graph) {
   for (const NodeId id : graph.nodes()) {
     for (const NodeId component : ops::Components(graph, id)) {
       const Node& node = graph[component];
-      if (node.op->Has(trait::kContracts))
-        counts.macs += node.origin.repeats * node.op->work(NodeView(graph, node)).macs;
+      if (!node.op->Has(trait::kContracts)) continue;
+      const double macs = node.origin.repeats * node.op->work(NodeView(graph, node)).macs;
+      counts.macs += macs;
+      if (node.origin.phase == Phase::kBackward) counts.backward_macs += macs;
     }
   }
   for (size_t index = 0; index < graph.tensor_ids(); ++index) {

@@ -24,12 +24,16 @@ struct Cost {
   double bytes = 0;
   uint32_t arithmetics = 0;  // A bit for each that products are asked to use.
 
-  double weight_bytes = 0;
-  double activation_bytes = 0;  // At their peak.
+  PhaseBytes stored_bytes;
+  PhaseBytes live_bytes;  // These two are at their joint peak.
+  double scratch_bytes = 0;
+  double saved_bytes = 0;
   double reserved_bytes = 0;
 
   double busy_us() const;
-  double peak_memory_bytes() const { return weight_bytes + activation_bytes + reserved_bytes; }
+  double peak_memory_bytes() const {
+    return stored_bytes.total() + live_bytes.total() + scratch_bytes + reserved_bytes;
+  }
 };
 
 // Sees each kernel, with the time of one launch and the start of its first.
@@ -51,6 +55,8 @@ class Tally {
   Cost Finish(const Residue& residue) &&;
 
  private:
+  void Observe(const PhaseBytes& live_bytes, double scratch_bytes);
+
   const Target& target_;
   Schedule schedule_;
   Cost cost_;
@@ -59,6 +65,7 @@ class Tally {
 // What a graph states, whatever runs it.
 struct Counts {
   double macs = 0;
+  double backward_macs = 0;  // A part of `macs`.
   double parameters = 0;
 };
 

@@ -10,13 +10,17 @@ Schedule::Schedule(const Target& target)
     : costs_(target.costs),
       slowdown_(target.device.host_slowdown),
       replayed_(target.options.cuda_graphs),
-      queued_(target.options.kernel_time_only) {}
+      queued_(target.options.kernel_time_only),
+      records_(target.options.training.mode != TrainingOptions::Mode::kInference) {}
 
 double Schedule::LaunchUs(const Step& step) const {
   if (queued_) return 0;
   if (replayed_) return costs_.graph_launch_us;
   if (step.segment >= 0) return slowdown_ * costs_.engine_launch_us;
-  return slowdown_ * HostLaunchUs(step.kernel, costs_);
+  const double launch_us = slowdown_ * HostLaunchUs(step.kernel, costs_);
+  if (step.phase == Phase::kBackward) return launch_us * costs_.host_backward_share;
+  const bool recorded = records_ && step.phase == Phase::kForward;
+  return launch_us + (recorded ? slowdown_ * costs_.host_recording_us : 0);
 }
 
 double Schedule::EntryUs(const Step& step) const {

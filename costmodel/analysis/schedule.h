@@ -25,7 +25,8 @@ class Schedule {
   const RuntimeProfile& costs_;
   double slowdown_;
   bool replayed_;
-  bool queued_;  // The host is so far ahead that it costs nothing.
+  bool queued_;   // The host is so far ahead that it costs nothing.
+  bool records_;  // Autograd notes each forward op.
   double host_us_ = 0;
   double gpu_us_ = 0;
 };

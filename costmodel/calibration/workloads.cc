@@ -17,16 +17,6 @@ namespace {
 namespace fs = std::filesystem;
 namespace pb = google::protobuf;
 
-// A gradient that is an op of its own names its pass, so either mode describes it.
-void CheckMode(const Measurement& row) {
-  const bool gradient = row.op.ends_with("grad");
-  if (row.mode.empty() || row.mode == "inference" || (gradient && row.mode == "backward")) return;
-  Require(row.mode == "training" || row.mode == "backward",
-          "mode {:?} is none of inference, training and backward", row.mode);
-  Fail(Error::Code::kUnimplemented, "{} mode is not modelled for {}", row.mode,
-       row.is_model() ? "models" : row.op);
-}
-
 void SetTarget(const Measurement& row, const WorkloadOptions& options, v1::Target& target) {
   if (options.device) {
     *target.mutable_device() = *options.device;
@@ -39,6 +29,8 @@ void SetTarget(const Measurement& row, const WorkloadOptions& options, v1::Targe
   target.set_runtime(row.runtime);
   target.set_dtype(row.dtype);
   target.mutable_options()->set_timing(row.timing);
+  // A gradient that is an op of its own is not differentiated again.
+  if (!row.op.ends_with("grad")) target.mutable_options()->set_mode(row.mode);
 }
 
 void SetOption(const pb::FieldDescriptor& field, const std::string& value,
@@ -83,7 +75,7 @@ Workloads::Workloads(std::vector<Measurement> rows, WorkloadOptions options)
 
 Workload Workloads::Of(const Measurement& row) const {
   Require(row.error.empty(), "{}", row.error);
-  CheckMode(row);
+
   Workload workload;
   if (!row.is_model()) {
     SetTarget(row, options_, *workload.op.mutable_target());

@@ -2,6 +2,7 @@
 
 #include "base/status.h"
 #include "costmodel/engine/estimate.h"
+#include "costmodel/engine/largest_batch.h"
 
 namespace graphcost {
 
@@ -9,11 +10,16 @@ absl::Status Engine::EstimateGraph(const Model& model, const v1::EstimateGraphRe
                                    v1::Estimate& reply, const Cancellation& cancellation) const {
   return Guarded([&] {
     const ResolvedTarget target(*catalog_, request.target(), &model.graph());
-    Prepared prepared =
-        Prepare(model.graph(), BindingsFrom(request.bindings()), *target, cancellation);
+    const Bindings bindings = BindingsFrom(request.bindings());
+    Prepared prepared = Prepare(model.graph(), bindings, *target, cancellation);
     RunDefaultStages(prepared.graph, *target, cancellation);
     WriteEstimate(prepared, *target, request.summary_only() ? Detail::kSummary : Detail::kKernels,
                   cancellation, reply);
+    if (!request.find_largest_batch()) return;
+    Require(prepared.batch() != nullptr && !model.graph().optimized,
+            "the graph has no open dimension named batch, so there is none to search");
+    reply.set_largest_batch(static_cast<double>(
+        LargestBatch(model.graph(), bindings, prepared.batch()->name, *target, cancellation)));
   });
 }
 

@@ -7,6 +7,7 @@
 #include "costmodel/ops/node_view.h"
 #include "costmodel/ops/structure.h"
 #include "costmodel/timing/timing.h"
+#include "costmodel/transforms/training/training.h"
 #include "graphcost/v1/estimate.pb.h"
 
 namespace graphcost {
@@ -58,6 +59,9 @@ void WriteKernel(const Graph& graph, const Step& step, const KernelTime& time, d
   out.set_bound(NameOf(time.bound).data(), NameOf(time.bound).size());
   out.set_start_us(start_us);
   out.set_launches(step.repeats);
+  const std::string_view phase = kPhaseNames[static_cast<size_t>(step.phase)];
+  out.set_phase(phase.data(), phase.size());
+  out.set_memory_bytes(step.live_bytes.total() + step.scratch_bytes);
 }
 
 void WriteTensor(const Tensor& tensor, std::string_view name, v1::TensorShape& out) {
@@ -81,9 +85,7 @@ void WriteInterface(const Prepared& prepared, v1::Estimate& reply) {
 }
 
 double BatchOf(const Prepared& prepared) {
-  const auto named = std::ranges::find_if(
-      prepared.dims, [](const NamedSize& dim) { return dim.name.starts_with("batch"); });
-  if (named != prepared.dims.end()) return static_cast<double>(named->size);
+  if (const NamedSize* named = prepared.batch()) return static_cast<double>(named->size);
   const Graph& graph = prepared.graph;
   return graph.inputs().empty() || graph[graph.inputs().front()].shape.rank() < 2
              ? 1
@@ -99,13 +101,14 @@ void WriteTotal(const Prepared& prepared, const Target& target, const Cost& cost
   total.set_low_us(range.low_us);
   total.set_high_us(range.high_us);
   total.set_macs(prepared.counts.macs);
+  total.set_backward_macs(prepared.counts.backward_macs);
   total.set_flops(cost.flops);
   total.set_bytes(cost.bytes);
   total.set_parameters(prepared.counts.parameters);
   total.set_peak_memory_bytes(cost.peak_memory_bytes());
   total.set_kernel_time_us(cost.busy_us());
   total.set_launches(cost.launches);
-  total.set_batch(BatchOf(prepared));
+  total.set_batch(BatchOf(prepared) * static_cast<double>(target.options.training.accumulate));
   total.set_samples_per_s(cost.time_us > 0 ? total.batch() / cost.time_us * 1e6 : 0);
 }
 
@@ -128,8 +131,12 @@ void WriteLimits(const Cost& cost, v1::Estimate& reply) {
 
 void WriteMemory(const Cost& cost, const DeviceProfile& device, v1::Estimate& reply) {
   v1::Memory& memory = *reply.mutable_memory();
-  memory.set_weight_bytes(cost.weight_bytes);
-  memory.set_activation_bytes(cost.activation_bytes);
+  memory.set_weight_bytes(cost.stored_bytes.forward);
+  memory.set_activation_bytes(cost.live_bytes.forward);
+  memory.set_gradient_bytes(cost.live_bytes.backward + cost.stored_bytes.backward);
+  memory.set_optimizer_bytes(cost.stored_bytes.update);
+  memory.set_workspace_bytes(cost.live_bytes.update + cost.scratch_bytes);
+  memory.set_saved_activation_bytes(cost.saved_bytes);
   memory.set_reserved_bytes(cost.reserved_bytes);
   memory.set_capacity_bytes(device.memory_bytes);
   reply.set_fits(cost.peak_memory_bytes() <= device.memory_bytes);
@@ -162,6 +169,8 @@ void WriteEstimate(const Prepared& prepared, const Target& target, Detail detail
   reply.set_device_name(target.device.name);
   reply.set_runtime(target.costs.id);
   reply.set_dtype(prepared.dtype.data(), prepared.dtype.size());
+  const bool backward_alone = target.options.training.mode == TrainingOptions::Mode::kBackward;
+  reply.set_mode(backward_alone ? "backward" : Trains(prepared.graph) ? "training" : "inference");
   WriteInterface(prepared, reply);
   WriteTotal(prepared, target, cost, reply);
   WriteLimits(cost, reply);

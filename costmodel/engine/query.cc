@@ -1,13 +1,17 @@
 #include "costmodel/engine/query.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
-#include "absl/strings/match.h"
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_replace.h"
 #include "base/error.h"
 #include "costmodel/graph/optimized.h"
 #include "costmodel/ops/op_spec.h"
 #include "costmodel/runtimes/delegate.h"
 #include "costmodel/transforms/autocast.h"
+#include "costmodel/transforms/training/training.h"
 #include "graphcost/v1/estimate.pb.h"
 
 namespace graphcost {
@@ -33,13 +37,37 @@ std::string_view RuntimeId(const v1::Target& request, const DeviceProfile& devic
   return device.default_runtime;
 }
 
-// Empty text means the first of two choices.
-bool IsSecondOf(std::string_view option, const std::string& text,
-                std::array<const char*, 2> choices) {
-  if (absl::EqualsIgnoreCase(text, choices[1])) return true;
-  Require(text.empty() || absl::EqualsIgnoreCase(text, choices[0]), "{} '{}' is neither {} nor {}",
-          option, text, choices[0], choices[1]);
-  return false;
+// The index of a choice. Empty text means the first.
+template <typename Choice>
+Choice Choose(std::string_view option, const std::string& text,
+              std::initializer_list<const char*> choices) {
+  const std::string wanted = absl::StrReplaceAll(absl::AsciiStrToLower(text), {{"_", "-"}});
+  const auto* found = text.empty() ? choices.begin() : std::ranges::find(choices, wanted);
+  Require(found != choices.end(), "{} '{}' is none of {}", option, text, fmt::join(choices, ", "));
+  return static_cast<Choice>(found - choices.begin());
+}
+
+TrainingOptions TrainingFrom(const v1::RuntimeOptions& request) {
+  using T = TrainingOptions;
+  const T options{
+      .mode = Choose<T::Mode>("mode", request.mode(), {"inference", "training", "backward"}),
+      .optimizer = Choose<T::Optimizer>("optimizer", request.optimizer(), {"adam", "sgd", "none"}),
+      .form = Choose<T::Form>("optimizer form", request.optimizer_form(),
+                              {"foreach", "fused", "per-tensor"}),
+      .loss = Choose<T::Loss>("loss", request.loss(), {"cross-entropy", "none"}),
+      .master_weights = request.master_weights(),
+      .checkpoint = request.checkpoint(),
+      .accumulate = request.has_accumulate() ? request.accumulate() : 1,
+      .frozen = {request.frozen().begin(), request.frozen().end()}};
+  Require(options.accumulate > 0, "accumulate is {}, and must be at least 1", options.accumulate);
+  Require(options.frozen.size() <= 10'000, "{} names are frozen; the limit is 10000",
+          options.frozen.size());
+  Require(options.mode != T::Mode::kInference ||
+              (options.accumulate == 1 && !options.checkpoint && !options.master_weights &&
+               request.optimizer().empty()),
+          "an optimizer, master weights, accumulation and checkpointing apply to training alone; "
+          "add --mode training");
+  return options;
 }
 
 RuntimeOptions OptionsFrom(const v1::RuntimeOptions& request) {
@@ -53,9 +81,10 @@ RuntimeOptions OptionsFrom(const v1::RuntimeOptions& request) {
       .memory_first = request.memory_first(),
       .mixed_precision = request.mixed_precision(),
       .autocast = request.autocast(),
-      .channels_last = IsSecondOf("layout", request.layout(), {"nchw", "nhwc"}),
+      .channels_last = Choose<bool>("layout", request.layout(), {"nchw", "nhwc"}),
       .upload = request.upload(),
-      .kernel_time_only = IsSecondOf("timing", request.timing(), {"wall", "kernel"})};
+      .kernel_time_only = Choose<bool>("timing", request.timing(), {"wall", "kernel"}),
+      .training = TrainingFrom(request)};
   if (request.has_min_segment_nodes()) options.min_segment_nodes = request.min_segment_nodes();
   if (request.has_max_segments()) options.max_segments = request.max_segments();
   Require(options.min_segment_nodes > 0 && options.max_segments > 0,
@@ -85,6 +114,10 @@ void Restore(const Optimized& optimized, const Target& target, Prepared& prepare
       target.precision.name() == optimized.dtype,
       "the graph was optimized in {}, and cannot be priced in {}; start from the original model",
       optimized.dtype, target.precision.name());
+  Require(
+      target.options.training.mode == TrainingOptions::Mode::kInference || Trains(prepared.graph),
+      "the graph was optimized for inference, and cannot be trained; start from the original "
+      "model");
   prepared.dtype = target.precision.name();
   prepared.counts = {.macs = optimized.macs, .parameters = optimized.parameters};
   for (const auto& [name, size] : optimized.dims) prepared.dims.push_back({name, size});
@@ -127,6 +160,12 @@ Graph OpGraph(const v1::EstimateOpRequest& request, const Target& target) {
                        .conv_has_epilogue = target.runtime.storage == Runtime::Storage::kSliced});
 }
 
+const NamedSize* Prepared::batch() const {
+  const auto named = std::ranges::find_if(
+      dims, [](const NamedSize& dim) { return dim.name.starts_with("batch"); });
+  return named != dims.end() ? &*named : nullptr;
+}
+
 Prepared Prepare(const Graph& source, const Bindings& bindings, const Target& target,
                  const Cancellation& cancellation) {
   cancellation.Check();
@@ -139,6 +178,12 @@ Prepared Prepare(const Graph& source, const Bindings& bindings, const Target& ta
   // The classic model flags an unknown dimension. Elsewhere 1 is a size like any other.
   prepared.findings.inaccurate |= prepared.assumed_dims && target.runtime.roofline;
   prepared.counts = Count(prepared.graph);
+  const TrainingOptions& training = target.options.training;
+  const bool differentiate =
+      training.mode != TrainingOptions::Mode::kInference && !Trains(prepared.graph);
+  Require(!differentiate || target.runtime.trains,
+          "the runtime {} only runs inference; train with --runtime pytorch", target.costs.id);
+  if (differentiate) UseTrainingForms(prepared.graph);
   prepared.dtype =
       target.precision.dtype ? target.precision.name() : NameOf(MainFloatType(prepared.graph));
   if (target.options.autocast) {
@@ -152,6 +197,12 @@ Prepared Prepare(const Graph& source, const Bindings& bindings, const Target& ta
   if (target.runtime.storage == Runtime::Storage::kSliced) {
     RunQuantizedInFloat(prepared.graph, target.precision.float_type());
     if (!bindings.keep_every_node) PartitionForDelegate(prepared.graph, target, prepared.findings);
+  }
+  if (differentiate) {
+    AddTrainingStep(prepared.graph, training, prepared.findings);
+    const double parameters = prepared.counts.parameters;
+    prepared.counts = Count(prepared.graph);
+    prepared.counts.parameters = parameters;
   }
   return prepared;
 }

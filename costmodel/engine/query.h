@@ -39,6 +39,8 @@ Graph OpGraph(const v1::EstimateOpRequest& request, const Target& target);
 
 // A graph that is bound and has the target's precision.
 struct Prepared : BoundGraph {
+  const NamedSize* batch() const;  // Null if no dimension has such a name.
+
   Counts counts;
   std::string_view dtype;  // The precision's name, or else the file's main type's.
 };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <span>
 #include <string_view>
@@ -14,6 +15,7 @@ namespace graphcost {
 struct Op;  // ops/op.h
 
 enum class Phase : uint8_t { kForward, kBackward, kUpdate };
+inline constexpr std::array<std::string_view, 3> kPhaseNames = {"forward", "backward", "update"};
 enum class Placement : uint8_t { kUnplaced, kGpu, kCpu, kOther };
 
 // Where a node came from and when it runs: what a rewrite hands on to the nodes that it makes.

@@ -36,7 +36,13 @@ struct Geometry {
         key(node, kKey, attributes.kv_num_heads),
         value(node, kValue, attributes.kv_num_heads),
         batch(Broadcast(query.batch, key.batch)),
-        keys(key.positions + (node.has(kPastKey) ? node.shape(kPastKey, 4, 4)[2] : Dim(0))) {}
+        keys(key.positions + (node.has(kPastKey) ? node.shape(kPastKey, 4, 4)[2] : Dim(0))) {
+    Require(query.width == key.width, "queries are {} wide but keys {}", query.width, key.width);
+    Require(key.positions == value.positions && key.count == value.count,
+            "the keys {} do not match the values {}", node.shape(kKey), node.shape(kValue));
+    Require(query.count == key.count || (key.count > 0 && query.count % key.count == 0),
+            "{} query heads do not divide among {} key heads", query.count, key.count);
+  }
 
   // The shape [batch, heads, rows, columns].
   Dims Stacked(Dim heads, Dim rows, Dim columns) const {
@@ -52,12 +58,6 @@ struct Geometry {
 
 void InferAttention(Inference& node) {
   const Geometry g(node, node.attributes<AttentionAttributes>());
-  Require(g.query.width == g.key.width, "queries are {} wide but keys {}", g.query.width,
-          g.key.width);
-  Require(g.key.positions == g.value.positions && g.key.count == g.value.count,
-          "the keys {} do not match the values {}", node.shape(kKey), node.shape(kValue));
-  Require(g.query.count == g.key.count || (g.key.count > 0 && g.query.count % g.key.count == 0),
-          "{} query heads do not divide among {} key heads", g.query.count, g.key.count);
   Require(node.has(kPastKey) == node.has(kPastValue),
           "it needs both past keys and past values, or neither");
   const Dim past = g.keys - g.key.positions;
@@ -72,20 +72,6 @@ void InferAttention(Inference& node) {
   node.Set(1, node.dtype(kKey), g.Stacked(g.key.count, g.keys, g.key.width));
   node.Set(2, node.dtype(kValue), g.Stacked(g.key.count, g.keys, g.value.width));
   node.Set(3, node.dtype(kQuery), scores);
-}
-
-Work FusedAttentionWork(const NodeView& node) {
-  const auto& attributes = node.attributes<AttentionAttributes>();
-  const Geometry g(node, attributes);
-  return AttentionWork({.batch = Product(g.batch),
-                        .heads = g.query.count,
-                        .kv_heads = g.key.count,
-                        .queries = g.query.positions,
-                        .keys = g.keys,
-                        .key_width = g.key.width,
-                        .value_width = g.value.width,
-                        .causal = attributes.is_causal,
-                        .masked = node.has(kMask)});
 }
 
 // The tables have a row for every position that the model allows, of which each token reads one.
@@ -104,7 +90,7 @@ constexpr Op kOps[] = {
      .traits = trait::kContracts,
      .defaults = Defaults<AttentionAttributes>,
      .infer = InferAttention,
-     .work = FusedAttentionWork},
+     .work = [](const NodeView& node) { return AttentionWork(AttentionOf(node)); }},
     {.name = "rotary_embedding",
      .signature = "x cos:aux sin:aux positions?:aux",
      .infer = InferLikeInput,
@@ -114,6 +100,20 @@ constexpr Op kOps[] = {
 };
 
 }  // namespace
+
+form::Attention AttentionOf(const NodeView& node) {
+  const auto& attributes = node.attributes<AttentionAttributes>();
+  const Geometry g(node, attributes);
+  return {.batch = Product(g.batch),
+          .heads = g.query.count,
+          .kv_heads = g.key.count,
+          .queries = g.query.positions,
+          .keys = g.keys,
+          .key_width = g.key.width,
+          .value_width = g.value.width,
+          .causal = attributes.is_causal,
+          .masked = node.has(kMask)};
+}
 
 Work AttentionWork(const form::Attention& attention) {
   constexpr double kSoftmaxOps = 5;  // Scale, maximum, subtraction, exponential and sum.

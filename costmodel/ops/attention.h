@@ -20,6 +20,9 @@ struct AttentionAttributes {
   }
 };
 
+// The sizes of a node whose first operands are attention's. It throws if they do not agree.
+form::Attention AttentionOf(const NodeView& node);
+
 // The work of attention of these sizes. It counts the whole score matrix, causal or not.
 Work AttentionWork(const form::Attention& attention);
 

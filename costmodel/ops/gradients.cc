@@ -72,7 +72,7 @@ void InferBatchNormGradient(Inference& node) {
 }
 
 Work BatchNormGradientWork(const NodeView& node) {
-  return ReductionWork(Kind::kNormalize, node.shape(0),
+  return ReductionWork(Kind::kBatchStatistics, node.shape(0),
                        AxisSet::AllBut(ChannelAxis(node), node.shape(0).rank()), 11);
 }
 

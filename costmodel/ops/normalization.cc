@@ -73,7 +73,7 @@ Work BatchStatisticsWork(const NodeView& node) {
   for (int axis = 0; axis < node.shape(0).rank(); ++axis) {
     if (axis == 0 || axis != ChannelAxis(node)) axes.push_back(axis);
   }
-  return StatisticsWork(node, Kind::kNormalize, AxisSet(axes, node.shape(0).rank()));
+  return StatisticsWork(node, Kind::kBatchStatistics, AxisSet(axes, node.shape(0).rank()));
 }
 
 void InferGroupNorm(Inference& node) {

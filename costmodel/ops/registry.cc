@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/suggest.h"
 #include "costmodel/ops/attention.h"
+#include "costmodel/ops/backward.h"
 #include "costmodel/ops/bias.h"
 #include "costmodel/ops/binary.h"
 #include "costmodel/ops/cast.h"
@@ -43,6 +44,7 @@ namespace {
 // clang-format off
 constexpr std::span<const Op> (*kFamilies[])() = {
     AttentionOps,
+    BackwardOps,
     BiasOps,
     BinaryOps,
     CastOps,

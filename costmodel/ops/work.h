@@ -80,9 +80,10 @@ struct Attention {
 // Statistics along the middle axis of a tensor seen as outer x length x inner.
 struct Reduction {
   enum class Kind : uint8_t {
-    kReduce,     // Keeps one value for each line.
-    kSoftmax,    // These three write every element, once the line's statistics are known.
-    kNormalize,  // Layer, RMS, group and instance norms.
+    kReduce,           // Keeps one value for each line.
+    kSoftmax,          // These four write every element, once the line's statistics are known.
+    kNormalize,        // Layer, RMS, group and instance norms.
+    kBatchStatistics,  // Few, long lines across the batch: one pass to sum, and one to write.
     kScan,
     kSort,  // Top-k, unique, non-maximum suppression.
   };

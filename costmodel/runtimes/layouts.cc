@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "costmodel/ops/backward.h"
 #include "costmodel/ops/common.h"
 #include "costmodel/ops/product.h"
 #include "costmodel/ops/slicing.h"
@@ -41,6 +42,8 @@ class Chooser {
     } else if (const ops::WindowAttributes* window = ops::WindowOf(head_)) {
       Image(*window);
     } else if (std::holds_alternative<form::Elementwise>(form) || !node_.members.empty() ||
+               (reduction != nullptr &&
+                reduction->kind == form::Reduction::Kind::kBatchStatistics) ||
                head_.Is(ops::kMatMul)) {
       FollowOperands();
     } else if (reduction != nullptr && reduction->kind != form::Reduction::Kind::kReduce) {
@@ -102,11 +105,15 @@ class Chooser {
     choice_.result_strides = StridesInOrder(result_, channels_last);
   }
 
-  // The result has the order of the first operand of its size.
+  // The result has the order of the first operand of its size that is no broadcast.
   void FollowOperands() {
     Ints& result = choice_.result_strides;
     for (size_t slot = 0; slot < node_.inputs.size(); ++slot) {
       if (!node_.inputs[slot] || !(shape(slot) == result_)) continue;
+      if (DistinctElements(result_, strides(slot)) < result_.elements()) {
+        kernel_.strided = true;
+        continue;
+      }
       if (result.empty()) result = StridesInOrder(result_, MemoryOrder(result_, strides(slot)));
       kernel_.strided |= !SameLayout(result_, strides(slot), result);
     }
@@ -142,7 +149,7 @@ class Chooser {
 
 bool IsView(const Graph& graph, const Node& node, const Storage& storage, Ints& strides) {
   const Op& op = *node.op;
-  if (op.passes_through == nullptr && op.view == nullptr) return false;
+  if (op.passes_through == nullptr && op.view == nullptr) return node.Is(ops::kBundle);
   const NodeView view(graph, node);
   const TensorId source = node.inputs.front();
   if (op.passes_through != nullptr && op.passes_through(view)) {

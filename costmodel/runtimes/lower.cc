@@ -14,6 +14,9 @@ namespace graphcost {
 namespace {
 
 bool UpdatesInPlace(const Node& node, TensorId output) {
+  // An optimizer's step writes its variable and all of its slots.
+  if (node.op->Has(trait::kSideEffect))
+    return node.input(0) && node.op->signature[0].name == "variable";
   return output == node.output() && node.op->Has(trait::kUpdatesInPlace);
 }
 
@@ -55,8 +58,9 @@ Residue Lowering::Run(Visitor visit) && {
   for (const TensorId input : graph_.inputs()) input_bytes += graph_[input].bytes();
   return {.views = views_,
           .input_bytes = input_bytes,
-          .weight_bytes = storage_.weight_bytes(),
-          .activation_bytes = storage_.activation_bytes()};
+          .stored_bytes = storage_.stored_bytes(),
+          .live_bytes = storage_.live_bytes(),
+          .saved_bytes = saved_bytes_};
 }
 
 void Lowering::Probe(absl::Span<const NodeId> nodes, Visitor visit) {
@@ -75,6 +79,8 @@ void Lowering::Probe(absl::Span<const NodeId> nodes, Visitor visit) {
 
 void Lowering::Lower(NodeId id, Visitor visit) {
   const Node& node = graph_[id];
+  if (node.origin.phase == Phase::kBackward && saved_bytes_ == 0)
+    saved_bytes_ = storage_.live_bytes().forward;
   if (node.origin.segment >= 0) Reformat(id, node.inputs, visit);
   if (OnCpu(node)) Transfer(id, node.inputs, visit);
   if (Ints strides; IsView(graph_, node, storage_, strides)) {
@@ -87,7 +93,7 @@ void Lowering::Lower(NodeId id, Visitor visit) {
   if (node.origin.segment >= 0) Reformat(id, node.outputs, visit);
   if (OnCpu(node)) Transfer(id, node.outputs, visit);
   for (const TensorId input : node.inputs) {
-    if (input) storage_.Release(input);
+    if (input) storage_.Release(input, node.origin.phase);
   }
 }
 
@@ -131,7 +137,7 @@ void Lowering::Launch(NodeId id, Visitor visit) {
   Visit(step, scratch_bytes, visit);
   if (bias) Visit(*bias, 0, visit);
   for (const TensorId output : node.outputs) {
-    if (output && !UpdatesInPlace(node, output)) storage_.Release(output);
+    if (output && !UpdatesInPlace(node, output)) storage_.Release(output, node.origin.phase);
   }
 }
 
@@ -216,12 +222,18 @@ void Lowering::Visit(Step& step, double scratch_bytes, Visitor visit) {
   const Origin& origin = graph_[step.node].origin;
   // Frameworks launch nothing for an empty result.
   if (origin.repeats == 0 || step.kernel.written_bytes == 0) return;
+  if (backward_alone_ && origin.phase != Phase::kBackward) {
+    views_ = 0;
+    return;
+  }
+  step.phase = origin.phase;
   step.repeats = origin.repeats;
   step.segment = origin.segment;
   step.enters_engine =
       std::exchange(segment_, origin.segment) != origin.segment && origin.segment >= 0;
   step.views = std::exchange(views_, 0);
-  step.activation_bytes = storage_.activation_bytes() + scratch_bytes;
+  step.live_bytes = storage_.live_bytes();
+  step.scratch_bytes = scratch_bytes;
   visit(step);
 }
 

@@ -28,9 +28,11 @@ struct Step {
   int32_t segment = -1;
   bool enters_engine = false;
   bool on_cpu = false;
-  double views = 0;             // Ops since the last kernel that the host ran without a launch.
-  bool host_waits = false;      // The host needs its result before it can go on.
-  double activation_bytes = 0;  // Allocated while it runs.
+  double views = 0;         // Ops since the last kernel that the host ran without a launch.
+  bool host_waits = false;  // The host needs its result before it can go on.
+  Phase phase = Phase::kForward;
+  PhaseBytes live_bytes;  // Allocated while it runs.
+  double scratch_bytes = 0;
 
   double flops() const;
   double bytes() const { return kernel.read_bytes + kernel.written_bytes; }
@@ -45,8 +47,9 @@ constexpr std::string_view NameOf(Step::Kind kind) {
 struct Residue {
   double views = 0;
   double input_bytes = 0;
-  double weight_bytes = 0;
-  double activation_bytes = 0;  // Inputs and outputs.
+  PhaseBytes stored_bytes;
+  PhaseBytes live_bytes;   // Inputs and outputs.
+  double saved_bytes = 0;  // Live when the backward pass began.
 };
 
 // Assigns storage to a bound graph's tensors and visits the kernels that run, in order. The graph
@@ -58,6 +61,7 @@ class Lowering {
   Lowering(const Graph& graph, const Target& target)
       : graph_(graph),
         runtime_(target.runtime),
+        backward_alone_(target.options.training.mode == TrainingOptions::Mode::kBackward),
         storage_(graph, target),
         kernels_(graph, target, storage_) {}
 
@@ -81,9 +85,11 @@ class Lowering {
 
   const Graph& graph_;
   const Runtime& runtime_;
+  bool backward_alone_;
   Storage storage_;
   KernelBuilder kernels_;
   double views_ = 0;
+  double saved_bytes_ = 0;
   int32_t segment_ = -1;                  // Of the last kernel.
   IdMap<TensorId, int32_t> reformatted_;  // One more than the last engine that converted it.
 };

@@ -60,6 +60,7 @@ constexpr Runtime LiteRt(std::string_view id, std::span<const Default> defaults)
           .default_dtype = "f16",
           .check = CheckDelegate,
           .has_control_flow = false,
+          .trains = false,
           .fallback = "it runs on the CPU, as does all but the largest part that it leaves"};
 }
 
@@ -79,12 +80,14 @@ constexpr Runtime kRuntimes[] = {
      .prefers_channels_last = true,
      .generates_kernels = true,
      .check = CheckTensorRt,
+     .trains = false,
      .fallback = "the engine does not build without a plugin for it"},
     {.id = "tensorflow", .stages = kTensorFlow},
     {.id = "tf-trt",
      .stages = kTfTrt,
      .check = CheckTfTrt,
      .has_control_flow = false,
+     .trains = false,
      .fallback = "it runs in TensorFlow, between engines"},
     LiteRt("litert-opencl", kOpenCl),
     LiteRt("litert-metal", kMetal),

@@ -41,6 +41,7 @@ struct Runtime {
 
   std::vector<NodeSupport> (*check)(const Graph& graph, const Target& target) = CheckKnownOps;
   bool has_control_flow = true;
+  bool trains = true;
   std::string_view fallback = "the model does not run without a kernel for it";
 };
 

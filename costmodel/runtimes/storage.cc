@@ -35,7 +35,7 @@ Storage::Storage(const Graph& graph, const Target& target)
     const Shape& shape = graph[input].shape;
     if (channels_last_ && target.options.channels_last && shape.rank() == 4)
       SetStrides(input, StridesInOrder(shape, {0, 2, 3, 1}));
-    activation_bytes_ += bytes(input);
+    live_bytes_.forward += bytes(input);
     places_[input].readers = graph[input].reads + 1;
   }
 }
@@ -63,7 +63,7 @@ void Storage::Allocate(TensorId id, const Ints& strides) {
   places_[id].written_at = clock_;
   // One more reader stands for the kernel that writes it, which releases it too.
   places_[id].readers = graph_[id].reads + graph_[id].exports + 1;
-  activation_bytes_ += bytes(id);
+  live_bytes_[PhaseOf(id)] += bytes(id);
 }
 
 void Storage::Alias(TensorId id, TensorId source, const Ints& strides) {
@@ -72,10 +72,10 @@ void Storage::Alias(TensorId id, TensorId source, const Ints& strides) {
   places_[buffer(source)].readers += graph_[id].reads + graph_[id].exports;
 }
 
-void Storage::Release(TensorId id) {
+void Storage::Release(TensorId id, Phase phase) {
   const TensorId owner = buffer(id);
-  if (graph_[owner].stored()) return CountWeight(owner);
-  if (--places_[owner].readers == 0) activation_bytes_ -= bytes(owner);
+  if (graph_[owner].stored()) return CountStored(owner, phase);
+  if (--places_[owner].readers == 0) live_bytes_[PhaseOf(owner)] -= bytes(owner);
 }
 
 void Storage::SetStrides(TensorId id, const Ints& strides) {
@@ -83,10 +83,14 @@ void Storage::SetStrides(TensorId id, const Ints& strides) {
   places_[id].strides = arena_.Copy(strides).data();
 }
 
-void Storage::CountWeight(TensorId id) {
+Phase Storage::PhaseOf(TensorId id) const {
+  return graph_[id].producer ? graph_[graph_[id].producer].origin.phase : Phase::kForward;
+}
+
+void Storage::CountStored(TensorId id, Phase phase) {
   const bool on_host = graph_[id].data != nullptr && graph_[id].role == Role::kConstant;
   if (std::exchange(places_[id].written_at, 0) != 0 && !on_host)
-    weight_bytes_ += graph_[id].bytes();
+    stored_bytes_[phase] += graph_[id].bytes();
 }
 
 }  // namespace graphcost

@@ -7,6 +7,18 @@
 
 namespace graphcost {
 
+// Bytes, by the phase that makes a tensor or first reads a stored one.
+struct PhaseBytes {
+  double& operator[](Phase phase) {
+    return phase == Phase::kForward ? forward : phase == Phase::kBackward ? backward : update;
+  }
+  double total() const { return forward + backward + update; }
+
+  double forward = 0;
+  double backward = 0;
+  double update = 0;
+};
+
 // Where each tensor of a bound graph lives, as a run proceeds: in which buffer, with what strides
 // and packing, and until when.
 class Storage {
@@ -33,7 +45,7 @@ class Storage {
   void Allocate(TensorId id, const Ints& strides = {});
   void Alias(TensorId id, TensorId source, const Ints& strides = {});
   // One of a tensor's readers has run. The last reader of a buffer frees it.
-  void Release(TensorId id);
+  void Release(TensorId id, Phase phase);
   // A kernel is about to write its results.
   void Tick() { ++clock_; }
 
@@ -41,8 +53,8 @@ class Storage {
   void Extend() { places_.resize(std::max(places_.size(), graph_.tensor_ids())); }
   void Forget(TensorId id) { places_[id] = {}; }
 
-  double weight_bytes() const { return weight_bytes_; }  // Of the stored tensors read so far.
-  double activation_bytes() const { return activation_bytes_; }
+  const PhaseBytes& stored_bytes() const { return stored_bytes_; }  // Of those read so far.
+  const PhaseBytes& live_bytes() const { return live_bytes_; }
 
  private:
   struct Place {
@@ -54,7 +66,8 @@ class Storage {
 
   TensorId buffer(TensorId id) const { return places_[id].buffer ? places_[id].buffer : id; }
   void SetStrides(TensorId id, const Ints& strides);
-  void CountWeight(TensorId id);
+  void CountStored(TensorId id, Phase phase);
+  Phase PhaseOf(TensorId id) const;
 
   const Graph& graph_;
   Runtime::Storage kind_;
@@ -63,8 +76,8 @@ class Storage {
   IdMap<TensorId, Place> places_;
   Arena arena_;
   int32_t clock_ = 1;
-  double weight_bytes_ = 0;
-  double activation_bytes_ = 0;
+  PhaseBytes stored_bytes_;
+  PhaseBytes live_bytes_;
 };
 
 }  // namespace graphcost

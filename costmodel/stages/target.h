@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "costmodel/transforms/precision.h"
+#include "costmodel/transforms/training/options.h"
 
 namespace graphcost {
 
@@ -23,6 +24,7 @@ struct RuntimeOptions {
   bool channels_last = false;
   bool upload = false;
   bool kernel_time_only = false;
+  TrainingOptions training;
 };
 
 // Few stages read these, and profiles gain constants often.

@@ -57,6 +57,18 @@ void AddReduce(const form::Reduction& form, const Work& work, const Launch& laun
   demand.setup_us += device.memory.latency_us * (lines < device.units ? 2 : 1);
 }
 
+// The sums must be complete before any element is written, so the operands are read twice.
+void AddBatchStatistics(const Work& work, const Launch& launch, Demand& demand) {
+  const auto& [kernel, device, runtime] = launch;
+  const double rereads =
+      kernel.channels_last ? runtime.statistics_rereads : runtime.planar_statistics_rereads;
+  const double reread_bytes = rereads * kernel.read_bytes;
+  demand.reread_cache_bytes += reread_bytes;
+  demand.reread_dram_bytes += reread_bytes * (1 - Retained(kernel.read_bytes, device));
+  demand.Add(VectorTime(work, work.vector_ops, device));
+  demand.setup_us += device.kernel_floor_us;
+}
+
 // Radix passes over keys and their indices, through memory unless a line fits on chip.
 void AddSort(const form::Reduction& form, const Work& work, const Launch& launch, Demand& demand) {
   constexpr double kOpsPerPass = 24;
@@ -94,6 +106,8 @@ void Add(const form::Reduction& form, const Work& work, const Launch& launch, De
     case Kind::kSoftmax:
     case Kind::kNormalize:
       return AddLines(form, work, launch, demand);
+    case Kind::kBatchStatistics:
+      return AddBatchStatistics(work, launch, demand);
     case Kind::kScan:
       return AddScan(form, work, launch, demand);
     case Kind::kSort:

@@ -1,2 +1,3 @@
 add_subdirectory(bind)
-graphcost_library(transforms graphcost::bind)
+add_subdirectory(training)
+graphcost_library(transforms graphcost::bind graphcost::training)

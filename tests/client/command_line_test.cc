@@ -304,7 +304,7 @@ TEST(CommandLine, ErrorsNameTheCauseAndTheRemedy) {
       {mlp + "--dim batch=1 seq=8", 2, "unexpected argument 'seq=8'"},
       {mlp + "--dim batch=1 --dim batch=2", 2, "give it once"},
       {mlp + "--shape x=1xx3", 2, "--shape x=1xx3: "},
-      {mlp + "--mode sideways", 2, "inference"},
+      {mlp + "--mode sideways", 1, "inference"},
       {mlp + "--top many", 2, "--top many: "},
       {mlp + "--server nowhere", 2, "HOST:PORT"},
       {mlp + "--dim bach=1", 1, "did you mean 'batch'?"},

@@ -12,6 +12,8 @@ class Estimate {
     AddModel(flags, path_);
     AddTarget(flags, *request_.mutable_target());
     AddBindings(flags, *request_.mutable_bindings());
+    flags.Add({.name = "--largest-batch", .help = "Also find the largest batch that fits"},
+              [this](const std::string&) { request_.set_find_largest_batch(true); });
     output_.AddFlags(flags);
     output_.AddKernelFlags(flags);
     session_.AddFlags(flags);

@@ -60,12 +60,29 @@ void AddMemory(const v1::Estimate& estimate, Page& page) {
       fmt::format("{} of {} ({}) · ", Bytes(peak), Bytes(memory.capacity_bytes()),
                   Percent(peak / memory.capacity_bytes()));
   page.Line({Label("Memory"), amount, verdict});
-  page.Line({Label(""),
-             {Dotted({"weights " + Bytes(memory.weight_bytes()),
-                      "activations " + Bytes(memory.activation_bytes()),
-                      "runtime " + Bytes(memory.reserved_bytes())},
-                     kFactWidth),
-              Ink::kFaint}});
+  const auto part = [](std::string_view name, double bytes) {
+    return bytes > 0 ? fmt::format("{} {}", name, Bytes(bytes)) : "";
+  };
+  page.Line(
+      {Label(""),
+       {Dotted(
+            {part("weights", memory.weight_bytes()), part("activations", memory.activation_bytes()),
+             part("workspace", memory.workspace_bytes()), part("runtime", memory.reserved_bytes())},
+            kFactWidth),
+        Ink::kFaint}});
+  if (estimate.mode() == "training" || estimate.mode() == "backward") {
+    page.Line({Label(""),
+               {Dotted({part("gradients", memory.gradient_bytes()),
+                        part("optimizer", memory.optimizer_bytes()),
+                        part("saved for backward", memory.saved_activation_bytes())},
+                       kFactWidth),
+                Ink::kFaint}});
+  }
+  if (estimate.has_largest_batch()) {
+    page.Line({Label(""), estimate.largest_batch() > 0 ? "the largest batch that fits is " +
+                                                             Grouped(estimate.largest_batch())
+                                                       : "no batch fits"});
+  }
 }
 
 void AddBreakdown(const v1::Estimate& estimate, Page& page) {

@@ -24,6 +24,7 @@ void AddHeading(const v1::Estimate& estimate, Page& page) {
   page.Line({{model, Ink::kBold}, " on ", {device.text(), Ink::kBold}});
 
   std::vector<std::string> settings = {estimate.runtime(), estimate.dtype()};
+  if (estimate.mode() != "inference") settings.push_back(estimate.mode());
   for (const v1::Dimension& dim : estimate.dims()) {
     settings.push_back(fmt::format("{}={:.0f}", dim.name(), dim.size()));
   }

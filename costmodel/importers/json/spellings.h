@@ -5,8 +5,7 @@
 
 namespace graphcost {
 
-// How the format spells Phase and Placement, in the enums' order. The first is the default.
-inline constexpr std::array<std::string_view, 3> kPhaseNames = {"forward", "backward", "update"};
+// How the format spells Placement, in the enum's order. The first is the default.
 inline constexpr std::array<std::string_view, 4> kPlacementNames = {"unplaced", "gpu", "cpu",
                                                                     "other"};
 

@@ -83,7 +83,7 @@ TEST(Options, ChangeWhatIsTimed) {
                   .time_us(),
               wall.time_us() + 1000, 1e-6);
   EXPECT_THAT(ErrorOf([&] { Estimate(kGraph, {.options = "layout: 'hwc'"}); }),
-              HasSubstr("neither nchw nor nhwc"));
+              HasSubstr("none of nchw, nhwc"));
 }
 
 TEST(Bytes, CountWhatAKernelReallyReads) {

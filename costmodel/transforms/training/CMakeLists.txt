@@ -1,0 +1,1 @@
+graphcost_library(training graphcost::ops absl::flat_hash_map)
