@@ -261,6 +261,7 @@ constexpr Op kOps[] = {
     Query("size", InferCount, FoldSize),
     Query("rank", InferCount, FoldRank),
     InOrder("identity", "x", InferLikeInput),
+    InOrder("stop_gradient", "x:aux", InferLikeInput),
     InOrder("reshape", "x shape:host", InferReshape, Defaults<ReshapeAttributes>),
     InOrder("flatten", "x", InferFlatten, Defaults<FlattenAttributes>),
     InOrder("squeeze", "x axes?:host", InferSqueeze),

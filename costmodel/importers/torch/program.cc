@@ -4,6 +4,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 #include <unordered_map>
+#include <utility>
 
 #include "base/error.h"
 
@@ -37,9 +38,10 @@ constexpr StoredKind kStoredKinds[] = {
 
 // Higher-order ops whose subgraphs take the tensors that follow them, and run at most once.
 constexpr std::string_view kCond = "higher_order.cond";
+constexpr std::string_view kSetGrad = "higher_order.wrap_with_set_grad_enabled";
 constexpr std::string_view kWrappers[] = {
     "higher_order.wrap",
-    "higher_order.wrap_with_set_grad_enabled",
+    kSetGrad,
     "higher_order.wrap_with_autocast",
     "higher_order.tag_activation_checkpoint",
     "higher_order.hints_wrapper",
@@ -180,7 +182,9 @@ class Reader {
       Append(output, operation.results, &Reader::Define);
 
     if (subgraphs.size() == 1 && std::ranges::count(kWrappers, target) > 0) {
-      return Rename(operation.results, Call(*subgraphs.front(), passed, body));
+      const bool no_grad = target == kSetGrad && operation["self"].terms == Terms{Term::Int(0)};
+      return Inline(std::exchange(operation.results, {}), Call(*subgraphs.front(), passed, body),
+                    no_grad ? &body : nullptr);
     }
     for (size_t i = 0; target == kCond && i < subgraphs.size(); ++i) {
       Body& branch = operation.branches.emplace_back();
@@ -211,12 +215,22 @@ class Reader {
     return callee.ReadInto(body);
   }
 
-  void Rename(const Terms& names, const Terms& results) {
+  // A wrapper's results become its subgraph's, or with a body to write to, detached forms of them.
+  void Inline(const Terms& names, const Terms& results, Body* detaching) {
     for (size_t i = 0; i < names.size(); ++i) {
-      if (names[i].tensor == nullptr) continue;
+      const Variable* outer = names[i].tensor;
+      if (outer == nullptr) continue;
       Require(i < results.size() && results[i].tensor != nullptr, "no subgraph gives '{}'",
-              names[i].tensor->name);
-      variables_[names[i].tensor->name] = results[i].tensor->index;
+              outer->name);
+      if (detaching == nullptr) {
+        variables_[outer->name] = results[i].tensor->index;
+        continue;
+      }
+      detaching->operations.push_back(&program_.operations.emplace_back(
+          Operation{.target = "aten.detach.default",
+                    .name = outer->name,
+                    .arguments = {{.name = "self", .terms = {results[i]}}},
+                    .results = {names[i]}}));
     }
   }
 

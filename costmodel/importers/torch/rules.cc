@@ -151,7 +151,7 @@ constexpr AtenRule kRules[] = {
 
     // Views and copies.
     By("alias lift_fresh_copy resolve_conj resolve_neg", write::Alias),
-    {"detach", "identity"},
+    {"detach", "stop_gradient"},
     By("view reshape _unsafe_view view_as reshape_as flatten unflatten ravel squeeze unsqueeze",
        write::Reshape),
     By("contiguous", write::Contiguous),

@@ -153,7 +153,7 @@ TEST(Torch, InlinesWrappersAndTakesTheDearerBranch) {
                              {"", p.Input("x", {kBatch, "4"})}},
                             {kBatch, "4"});
   p.Node("aten.cos.default", {{"self", inner}}, {kBatch, "4"});
-  EXPECT_EQ(OpsOf(BindFile(p.File())), "sin cos");
+  EXPECT_EQ(OpsOf(BindFile(p.File())), "sin stop_gradient cos");
   EXPECT_EQ(OpsOf(BindFile(Branching().File())), "erf");
 }
 
