@@ -1,0 +1,299 @@
+"""The client: it loads models into a server, and asks about them."""
+
+import contextlib
+import dataclasses
+import functools
+import io
+import os
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, BinaryIO, Self, TypeAlias, TypeVar
+
+from google.protobuf.message import Message
+
+from graphcost import _requests, errors
+from graphcost._requests import Device, Lists, Overrides
+from graphcost._server import PrivateServer
+from graphcost._transport import Transport
+from graphcost.results import Comparison, Estimate, Reply
+from graphcost.v1 import device_pb2, estimate_pb2, optimize_pb2, service_pb2
+
+if TYPE_CHECKING:
+    import torch
+
+M = TypeVar("M", bound=Message)
+Source: TypeAlias = (
+    "Model | str | os.PathLike[str] | torch.nn.Module | torch.export.ExportedProgram"
+)
+DType: TypeAlias = "str | torch.dtype | None"
+GraphRequest: TypeAlias = (
+    estimate_pb2.EstimateGraphRequest | optimize_pb2.OptimizeRequest | optimize_pb2.CheckRequest
+)
+
+CHUNK_BYTES = 1 << 20
+TRAINING_MODES = ("training", "backward")
+
+
+@dataclasses.dataclass(frozen=True)
+class Model:
+    """A weight-free graph that has been loaded. Any client can ask about it."""
+
+    name: str
+    dims: tuple[str, ...]  # Those that a query can set.
+    stored: service_pb2.StoredGraph = dataclasses.field(repr=False)
+    # What a module and its example inputs imply, unless a query says otherwise.
+    sizes: Mapping[str, int] = dataclasses.field(default_factory=dict)
+    options: Mapping[str, object] = dataclasses.field(default_factory=dict, repr=False)
+
+
+def connect(
+    address: str | None = None,
+    *,
+    timeout: float = 120,
+    retries: int = 4,
+    tls: bool | str | os.PathLike[str] = False,
+    token: str | None = None,
+) -> "Client":
+    """Reaches the server at HOST:PORT, or with no address, starts one from PATH.
+
+    `timeout` is the seconds that a call may take, its `retries` included. `tls` is True, or the
+    PEM file of the authorities to trust. `token` is sent as a bearer token.
+    """
+    server = None
+    if address is None:
+        if tls:
+            raise errors.InvalidRequestError("tls needs an address: a private server has no TLS")
+        server = PrivateServer()
+        address = server.address
+    return Client(
+        Transport(address, timeout=timeout, retries=retries, tls=tls, token=token), server
+    )
+
+
+class Client:
+    """Made by `connect`. Threads may share one.
+
+    A query takes a `Model`, a file's path, an exported program, or a torch module with example
+    `inputs`: a tensor, a tuple, or a dict of keyword arguments. Its other keywords are the fields
+    of `RuntimeOptions` and of its request, such as `mode="training"` and `optimizer="sgd"`.
+    """
+
+    def __init__(self, transport: Transport, server: PrivateServer | None = None) -> None:
+        self._transport = transport
+        self._server = server
+
+    @property
+    def address(self) -> str:
+        return self._transport.address
+
+    def close(self) -> None:
+        """Also stops a private server, as leaving Python does."""
+        self._transport.close()
+        if self._server is not None:
+            self._server.stop()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"<graphcost.Client of {self.address}>"
+
+    def load(
+        self, model: Source, inputs: object = None, *, mode: str = "inference", dtype: DType = None
+    ) -> Model:
+        """Exports and uploads once, for many queries. A module is traced in `mode` and `dtype`."""
+        if isinstance(model, Model | str | os.PathLike) and inputs is not None:
+            raise TypeError("only a torch module takes inputs; set sizes with dims= or shapes=")
+        if isinstance(model, Model):
+            return model
+        if isinstance(model, str | os.PathLike):
+            path = Path(model).expanduser()
+            with (path / "saved_model.pb" if path.is_dir() else path).open("rb") as file:
+                return self._upload(path.name, file)
+        if "torch" not in sys.modules:
+            raise TypeError(f"a model is a path or a torch module, not {type(model).__name__}")
+        from graphcost import _export
+
+        training = mode.lower() in TRAINING_MODES
+        export = _export.export(model, inputs, training=training, dtype=_requests.dtype_name(dtype))
+        loaded = self._upload(export.name, io.BytesIO(export.archive))
+        implied = {"mode": mode, "frozen": export.frozen, "checkpoint": export.checkpointed}
+        return dataclasses.replace(loaded, sizes=export.dims, options=implied if training else {})
+
+    def model(self, name: str) -> Model:
+        """One of the models that the server was started with."""
+        request = service_pb2.GetGraphRequest(id=name)
+        return _model_of(self._transport.call("GetGraph", request, service_pb2.StoredGraph))
+
+    def estimate(
+        self,
+        model: Source,
+        inputs: object = None,
+        *,
+        device: Device,
+        runtime: str = "",
+        dtype: DType = None,
+        dims: Mapping[str, int] | None = None,
+        **options: Any,
+    ) -> Estimate:
+        """The time and memory of one run, or of one training step."""
+        request = estimate_pb2.EstimateGraphRequest()
+        loaded = self._prepare(request, model, inputs, device, runtime, dtype, dims, **options)
+        return Estimate(self._ask("EstimateGraph", loaded, request, estimate_pb2.Estimate))
+
+    def optimize(
+        self, model: Source, inputs: object = None, *, device: Device, **options: Any
+    ) -> Reply[optimize_pb2.Optimization]:
+        """What each optimization would save. Takes the keywords of `estimate`, and `stages`."""
+        request = optimize_pb2.OptimizeRequest()
+        loaded = self._prepare(request, model, inputs, device, **options)
+        return Reply(self._ask("Optimize", loaded, request, optimize_pb2.Optimization))
+
+    def check(
+        self, model: Source, inputs: object = None, *, device: Device, **options: Any
+    ) -> Reply[optimize_pb2.Support]:
+        """Which nodes a runtime refuses, and why. Takes the keywords of `estimate`."""
+        request = optimize_pb2.CheckRequest()
+        loaded = self._prepare(request, model, inputs, device, **options)
+        return Reply(self._ask("Check", loaded, request, optimize_pb2.Support))
+
+    def compare(
+        self,
+        model: Source,
+        inputs: object = None,
+        *,
+        devices: Sequence[Device],
+        dtypes: Sequence[DType] = (),
+        dims: Mapping[str, int | Sequence[int]] | None = None,
+        shapes: Lists | None = None,
+        values: Lists | None = None,
+        overrides: Overrides | None = None,
+        **options: Any,
+    ) -> Comparison:
+        """A row for each device, precision and size. A list among `dims` is swept."""
+        request = estimate_pb2.CompareRequest(
+            devices=[_requests.device_choice(device, overrides) for device in _listed(devices)],
+            dtypes=map(_requests.dtype_name, _listed(dtypes)),
+        )
+        sole = request.dtypes[0] if len(request.dtypes) == 1 else None
+        loaded = self._load_for(model, inputs, sole, options, request.options, request)
+        for name, sizes in {**loaded.sizes, **(dims or {})}.items():
+            request.sweeps.add(dim=name, sizes=[sizes] if isinstance(sizes, int) else sizes)
+        request.bindings.CopyFrom(_requests.bindings({}, shapes, values))
+        return Comparison(self._ask("Compare", loaded, request, estimate_pb2.Comparison))
+
+    def op(
+        self,
+        op: str,
+        params: str | Mapping[str, object],
+        *,
+        device: Device,
+        dtype: DType = None,
+        overrides: Overrides | None = None,
+        **options: Any,
+    ) -> Estimate:
+        """One op, as in `op("matmul", "m=4096 n=4096 k=4096", device="h200")`."""
+        if not isinstance(params, str):
+            params = " ".join(f"{key}={value}" for key, value in params.items())
+        target = estimate_pb2.Target(
+            device=_requests.device_choice(device, overrides), dtype=_requests.dtype_name(dtype)
+        )
+        _requests.set_options(options, target.options, target)
+        request = estimate_pb2.EstimateOpRequest(op=op, params=params, target=target)
+        return Estimate(self._transport.call("EstimateOp", request, estimate_pb2.Estimate))
+
+    def devices(self) -> list[service_pb2.DeviceSummary]:
+        """The GPUs that the server knows."""
+        request = service_pb2.ListDevicesRequest()
+        found: list[service_pb2.DeviceSummary] = []
+        while True:
+            page = self._transport.call("ListDevices", request, service_pb2.ListDevicesResponse)
+            found += page.devices
+            if not page.next_page_token:
+                return found
+            request.page_token = page.next_page_token
+
+    def device(self, device: Device) -> Reply[device_pb2.Device]:
+        """A whole profile."""
+        request = service_pb2.GetDeviceRequest(device=_requests.device_choice(device, None))
+        return Reply(self._transport.call("GetDevice", request, device_pb2.Device))
+
+    def _prepare(
+        self,
+        request: GraphRequest,
+        model: Source,
+        inputs: object,
+        device: Device,
+        runtime: str = "",
+        dtype: DType = None,
+        dims: Mapping[str, int] | None = None,
+        *,
+        shapes: Lists | None = None,
+        values: Lists | None = None,
+        overrides: Overrides | None = None,
+        **options: Any,
+    ) -> Model:
+        target = request.target
+        target.device.CopyFrom(_requests.device_choice(device, overrides))
+        target.runtime, target.dtype = runtime, _requests.dtype_name(dtype)
+        loaded = self._load_for(model, inputs, dtype, options, target.options, request)
+        sizes = {} if shapes else loaded.sizes
+        request.bindings.CopyFrom(_requests.bindings({**sizes, **(dims or {})}, shapes, values))
+        return loaded
+
+    def _load_for(
+        self,
+        model: Source,
+        inputs: object,
+        dtype: DType,
+        options: Mapping[str, object],
+        settings: estimate_pb2.RuntimeOptions,
+        request: Message,
+    ) -> Model:
+        """Checks the options before the slow export, and then adds those that the model implies."""
+        _requests.set_options(options, settings, request)
+        stored_as = None if settings.autocast else dtype
+        loaded = self.load(model, inputs, mode=settings.mode or "inference", dtype=stored_as)
+        if settings.mode.lower() in ("", *TRAINING_MODES):
+            implied = {k: v for k, v in loaded.options.items() if k == "frozen" or k not in options}
+            _requests.set_options(implied, settings)
+        return loaded
+
+    def _upload(self, name: str, file: BinaryIO) -> Model:
+        def pieces() -> Iterator[Message]:
+            file.seek(0)
+            yield service_pb2.UploadModelRequest(name=name)
+            for chunk in iter(functools.partial(file.read, CHUNK_BYTES), b""):
+                yield service_pb2.UploadModelRequest(chunk=chunk)
+
+        return _model_of(self._transport.stream("UploadModel", pieces, service_pb2.StoredGraph))
+
+    def _ask(
+        self,
+        method: str,
+        model: Model,
+        request: GraphRequest | estimate_pb2.CompareRequest,
+        reply: type[M],
+    ) -> M:
+        request.graph.id = model.stored.id
+        with contextlib.suppress(errors.NotFoundError):
+            return self._transport.call(method, request, reply)
+        # Behind a load balancer, only a query that carries its graph is sure to find it.
+        request.graph.content.CopyFrom(model.stored.content)
+        answer = self._transport.call(method, request, reply)
+        upload = service_pb2.UploadGraphRequest(graph=model.stored.content, summary_only=True)
+        with contextlib.suppress(errors.Error):
+            self._transport.call("UploadGraph", upload, service_pb2.StoredGraph)
+        return answer
+
+
+def _model_of(stored: service_pb2.StoredGraph) -> Model:
+    return Model(stored.name, tuple(stored.dims), stored)
+
+
+def _listed(items: Sequence[Any]) -> Sequence[Any]:
+    return items.split(",") if isinstance(items, str) else items

@@ -1,0 +1,1 @@
+"""The messages of the service, which the build generates from its schemas."""
