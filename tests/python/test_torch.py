@@ -75,6 +75,7 @@ CASES = {
         x.mT, x.movedim(1, -1), x[:, ::2, None, -3:], x.narrow(2, 1, 4), *x.chunk(3, 2), x.flip(1),
         *x.split([1, 3], 1), torch.stack(x.unbind(1), -1), x.repeat(2, 1, 1, 2, 1), x.roll(1, 2),
         x.repeat_interleave(2, 1), F.pad(x, (1, 2, 0, 1)), x.tril(), x.clone(), x.detach(),
+        *torch.meshgrid(x[0, 0, 0], x[0, :, 0, 0], indexing="xy"),
         torch.view_as_real(torch.view_as_complex(x.unflatten(3, (6, 2))) * 2),
     )),
     "indexing": lambda: Function(lambda x: (

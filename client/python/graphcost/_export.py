@@ -22,8 +22,8 @@ NARROW_TYPES = {
     **dict.fromkeys(["f16", "fp16", "float16", "half"], torch.float16),
 }
 
-# Attributes of Hugging Face's modules and configurations, and the values with which they export.
-EXPORTABLE = {"use_cache": False, "gradient_checkpointing": False}
+# Attributes of Hugging Face's modules and configurations with which they do not export.
+SWITCHED_OFF = ("use_cache", "gradient_checkpointing")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -111,29 +111,27 @@ def _arguments(inputs: object) -> tuple[tuple[object, ...], dict[str, object]]:
 def _exportable(
     module: torch.nn.Module, training: bool, dtype: torch.dtype | None
 ) -> Iterator[None]:
+    stand_ins: dict[int, torch.Tensor] = {}  # Tied weights get the same one.
+
+    def for_tracing(name: str, value: object) -> object:
+        if isinstance(value, torch.Tensor):
+            return stand_ins.setdefault(id(value), _stand_in(value, dtype))
+        if name in SWITCHED_OFF and value is True:
+            return False
+        if name == "layerdrop" and isinstance(value, float | int):
+            return _NeverDrops()
+        return training if name == "training" else value
+
+    tables: dict[int, dict[str, Any]] = {}  # Modules share a configuration.
+    for part in module.modules():
+        settings = getattr(getattr(part, "config", None), "__dict__", {})
+        tables |= {id(t): t for t in (part._parameters, part._buffers, vars(part), settings)}
     with contextlib.ExitStack() as undo:
-
-        def assign(owner: object, name: str, value: object) -> None:
-            undo.callback(setattr, owner, name, getattr(owner, name))
-            setattr(owner, name, value)
-
-        def hide(table: dict[str, Any]) -> None:
-            for name, tensor in table.items():
-                if isinstance(tensor, torch.Tensor):
-                    undo.callback(table.__setitem__, name, tensor)
-                    table[name] = stand_ins.setdefault(id(tensor), _stand_in(tensor, dtype))
-
-        stand_ins: dict[int, torch.Tensor] = {}  # Tied weights get the same one.
-        for part in module.modules():
-            assign(part, "training", training)
-            for table in (part._parameters, part._buffers, vars(part)):
-                hide(table)
-            for owner in (part, getattr(part, "config", None)):
-                for name, value in EXPORTABLE.items():
-                    if getattr(owner, name, None) is True:
-                        assign(owner, name, value)
-            if isinstance(getattr(part, "layerdrop", None), float | int):
-                assign(part, "layerdrop", _NeverDrops())
+        for table in tables.values():
+            for name, value in table.items():
+                if (replacement := for_tracing(name, value)) is not value:
+                    undo.callback(table.__setitem__, name, value)
+                    table[name] = replacement
         undo.enter_context(module.register_forward_hook(_results))
         yield
 

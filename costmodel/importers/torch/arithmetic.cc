@@ -24,6 +24,15 @@ void YieldReduced(Invocation& call, TensorId losses) {
 
 }  // namespace
 
+// Beside an integer, a boolean counts as one.
+void Arithmetic(Invocation& call) {
+  const Variable* first = call.operation.tensor("self");
+  if (first != nullptr && first->dtype == DType::kBool && IsInteger(call.result().dtype)) {
+    call.draft.inputs[0] = call.Converted({.tensor = first});
+  }
+  call.Yield();
+}
+
 void Divide(Invocation& call) {
   const bool floors = call.operation["rounding_mode"].text == "floor";
   const Variable* divisor = call.operation.tensor("other");

@@ -41,8 +41,8 @@ const Operation* ProducerAmong(const Variable* variable, std::string_view types)
   return producer != nullptr && IsAmong(producer->type(), types) ? producer : nullptr;
 }
 
-// The keys or values that a tensor repeats for each query head of their group, or else itself.
-const Variable& Unrepeated(const Variable& repeated) {
+// The keys or values that a tensor repeats for each query head of their group, or else null.
+const Variable* Unrepeated(const Variable& repeated) {
   const Variable* source = nullptr;
   if (const Operation* interleave = ProducerAmong(&repeated, "repeat_interleave")) {
     source = interleave->tensor("self");
@@ -53,10 +53,10 @@ const Variable& Unrepeated(const Variable& repeated) {
         source != nullptr ? ProducerAmong(&BaseOf(*source), "unsqueeze") : nullptr;
     source = spacing != nullptr ? spacing->tensor("self") : nullptr;
   }
-  if (source == nullptr || source->rank() != 4 || repeated.rank() != 4) return repeated;
+  if (source == nullptr || source->rank() != 4 || repeated.rank() != 4) return nullptr;
   Terms sizes = source->sizes;
   sizes[1] = repeated.sizes[1];
-  return sizes == repeated.sizes ? *source : repeated;
+  return sizes == repeated.sizes ? source : nullptr;
 }
 
 // Reads `original` in the place of `copy`, which need then not be made.
@@ -158,11 +158,12 @@ void Dropout(Invocation& call) {
 void Attention(Invocation& call) {
   const Variable& key = call.type("key");
   const Variable& value = call.type("value");
-  const bool grouped = Unrepeated(key).rank() == 4 && Unrepeated(value).rank() == 4 &&
-                       Unrepeated(key).sizes[1] == Unrepeated(value).sizes[1];
-  const auto operand = [&](const Variable& given) {
-    return Instead(call, grouped ? Unrepeated(given) : given, given);
-  };
+  const Variable* shared_key = Unrepeated(key);
+  const Variable* shared_value = Unrepeated(value);
+  const bool grouped = shared_key != nullptr && shared_value != nullptr &&
+                       shared_key->sizes[1] == shared_value->sizes[1];
+  const TensorId keys = Instead(call, grouped ? *shared_key : key, key);
+  const TensorId values = Instead(call, grouped ? *shared_value : value, value);
   TensorId mask = call.Operand("attn_mask");
   const Pattern pattern =
       mask ? call.scope.patterns[call.type("attn_mask").index] : Pattern::kOther;
@@ -170,8 +171,7 @@ void Attention(Invocation& call) {
     call.scope.bypassed.push_back(std::exchange(mask, TensorId()));
   }
   const bool causal = pattern == Pattern::kTriangle || call.Integer("is_causal", 0) != 0;
-  call.Yield("attention",
-             {call.Converted(call.TermOr("query", 0)), operand(key), operand(value), mask},
+  call.Yield("attention", {call.Converted(call.TermOr("query", 0)), keys, values, mask},
              {IntAttribute("is_causal", causal)});
 }
 

@@ -56,6 +56,21 @@ void Swap(Invocation& call) {
   call.Yield("transpose", {call.Operand("self")}, {ListAttribute("perm", order)});
 }
 
+// Each of meshgrid's lists runs along its own axis, but "xy" swaps the first two.
+void Broadcast(Invocation& call) {
+  const Terms& tensors = call.operation["tensors"].terms;
+  const bool swaps = call.operation["indexing"].text == "xy" && tensors.size() > 1;
+  for (size_t i = 0; i < tensors.size(); ++i) {
+    TensorId source = call.Operand(tensors[i]);
+    if (call.operation.type() == "meshgrid") {
+      Terms sizes(tensors.size(), Term::Int(1));
+      sizes[swaps && i < 2 ? 1 - i : i] = Term::Int(-1);
+      source = call.Reshaped(source, sizes);
+    }
+    call.Emit("expand", {source, call.List(call.result(i).sizes)}, {}, {call.out(i)});
+  }
+}
+
 void Slice(Invocation& call) {
   const Term start = call.TermOr("start", 0);
   const Term end = call.TermOr("end", INT64_MAX);

@@ -14,6 +14,7 @@ void Clone(Invocation& call);
 void Convert(Invocation& call);
 void Reinterpret(Invocation& call);
 void Swap(Invocation& call);
+void Broadcast(Invocation& call);
 void Slice(Invocation& call);
 void Narrow(Invocation& call);
 void Split(Invocation& call);
@@ -36,6 +37,7 @@ void NonZero(Invocation& call);
 void ArgSort(Invocation& call);
 
 // arithmetic.cc
+void Arithmetic(Invocation& call);
 void Divide(Invocation& call);
 void Gelu(Invocation& call);
 void Clamp(Invocation& call);
