@@ -11,6 +11,11 @@ namespace graphcost::cli {
 // Each has a file in commands/, a line here and a line in main.cc.
 using Action = std::function<void()>;
 
+// Thrown once a report is printed, to end the program with a status of its own.
+struct OverBudget {
+  static constexpr int kExitStatus = 3;
+};
+
 Action CalibrateCommand(Flags& flags);
 Action CheckCommand(Flags& flags);
 Action CompareCommand(Flags& flags);

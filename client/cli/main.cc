@@ -36,11 +36,17 @@ int Main(int argc, char** argv) {
     Flags& own = flags.AddCommand(command.name, command.summary);
     actions.emplace_back(&own, command.declare(own));
   }
-  return flags.Main(argc, argv, [&] {
-    for (const auto& [own, action] : actions) {
-      if (own->chosen()) action();
+  bool over_budget = false;
+  const int status = flags.Main(argc, argv, [&] {
+    try {
+      for (const auto& [own, action] : actions) {
+        if (own->chosen()) action();
+      }
+    } catch (const OverBudget&) {
+      over_budget = true;
     }
   });
+  return over_budget ? OverBudget::kExitStatus : status;
 }
 
 }  // namespace

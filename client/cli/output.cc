@@ -59,7 +59,7 @@ void WriteFile(const fs::path& path, std::string_view text) {
 void RequireOtherFile(const fs::path& model, const fs::path& output) {
   std::error_code missing;
   Require(!fs::equivalent(model, output, missing),
-          "{}: the graph would replace the model; give -o another file", output.string());
+          "{}: the output would replace the model; name another file", output.string());
 }
 
 void Output::AddFlags(Flags& flags) {

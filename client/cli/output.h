@@ -29,6 +29,7 @@ class Output {
   void AddListFlag(Flags& flags, const char* name, const char* help) {
     flags.Add({name, "", help}, options_.list_all);
   }
+  bool wants_json() const { return json_; }
   bool wants_kernels() const { return options_.top != 0; }
 
   template <typename Reply>

@@ -44,24 +44,19 @@ constexpr OptionHelp kOptionHelp[] = {
     {"accumulate", "Training: micro-batches for each step of the optimizer (default: 1)"},
     {"checkpoint", "Training: run each layer again in the backward pass, to save memory"},
     {"loss", "Training: cross-entropy (the default) or none"},
-};
-
-struct Assignment {
-  std::string name;
-  std::string value;
+    {"gpus", "Training: how many GPUs, each with a batch of its own (default: 1)"},
+    {"gpus_per_node", "Several GPUs: how many share a machine (default: 8)"},
+    {"parallel", "Several GPUs: ddp (the default), zero1, zero2, fsdp or hsdp"},
+    {"network_gb_s", "Several GPUs: what one machine can send in a second (default: 50)"},
+    {"bucket_mib", "Several GPUs: the size of one collective (default: as PyTorch)"},
+    {"prompt_tokens", "Generation: the prompt's length"},
+    {"output_tokens", "Generation: how many tokens follow it"},
+    {"weights", "Store linear layers' weights as i8, f8, i4 or f4"},
 };
 
 std::string Trimmed(std::string text) {
   absl::StripAsciiWhitespace(&text);
   return text;
-}
-
-// Names come from files and may hold anything, so the last "=" is the one that counts.
-Assignment AssignmentIn(const std::string& text, std::string_view example) {
-  const size_t equals = text.rfind('=');
-  Require(equals != std::string::npos && equals > 0, "expected a name and a value, as in {}",
-          example);
-  return {Trimmed(text.substr(0, equals)), Trimmed(text.substr(equals + 1))};
 }
 
 void AddIntegers(std::string_view text, std::string_view separators, int64_t least,
@@ -184,6 +179,14 @@ void ChooseDevice(const std::string& text, v1::DeviceChoice& device) {
   } else {
     device.set_name(text);
   }
+}
+
+// Names come from files and may hold anything, so the last "=" is the one that counts.
+Assignment AssignmentIn(const std::string& text, std::string_view example) {
+  const size_t equals = text.rfind('=');
+  Require(equals != std::string::npos && equals > 0, "expected a name and a value, as in {}",
+          example);
+  return {Trimmed(text.substr(0, equals)), Trimmed(text.substr(equals + 1))};
 }
 
 std::vector<std::string> ListIn(std::string_view text, std::string_view separators) {

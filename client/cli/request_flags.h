@@ -26,6 +26,14 @@ void AddBindings(Flags& flags, v1::Bindings& bindings,
 // From an id, a short form or a profile's path.
 void ChooseDevice(const std::string& text, v1::DeviceChoice& device);
 
+struct Assignment {
+  std::string name;
+  std::string value;
+};
+
+// The two sides of "name=value".
+Assignment AssignmentIn(const std::string& text, std::string_view example);
+
 // The items of "a,b,c".
 std::vector<std::string> ListIn(std::string_view text, std::string_view separators = ",");
 

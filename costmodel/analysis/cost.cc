@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "costmodel/analysis/data_parallel.h"
 #include "costmodel/ops/fusion.h"
 #include "costmodel/ops/node_view.h"
 #include "costmodel/timing/timing.h"
@@ -45,6 +46,7 @@ Cost Tally::Finish(const Residue& residue) && {
 }
 
 Cost Price(const Graph& graph, const Target& target, KernelObserver observe) {
+  if (target.options.parallel.gpus > 1) return PriceDataParallel(graph, target, observe);
   Tally tally(target);
   const Residue residue = Lowering(graph, target).Run([&](const Step& step) {
     const KernelTime time = TimeStep(step, target);

@@ -29,10 +29,16 @@ struct Cost {
   double scratch_bytes = 0;
   double saved_bytes = 0;
   double reserved_bytes = 0;
+  double cache_bytes = 0;
+
+  // On several GPUs. What is exposed counts as kernels that the link bounds.
+  double collectives = 0;
+  double collective_us = 0;
+  double exposed_us = 0;
 
   double busy_us() const;
   double peak_memory_bytes() const {
-    return stored_bytes.total() + live_bytes.total() + scratch_bytes + reserved_bytes;
+    return stored_bytes.total() + live_bytes.total() + scratch_bytes + reserved_bytes + cache_bytes;
   }
 };
 

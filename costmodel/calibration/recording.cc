@@ -68,6 +68,7 @@ double Knob::Nudge(Platform& platform, double distance) const {
 
 Recording::Recording(const Workload& workload, const Target& target)
     : runtime_(&target.runtime), precision_(target.precision), options_(target.options) {
+  Require(target.options.parallel.gpus == 1, "only one GPU's steps can be scored; leave out gpus");
   const Model model =
       workload.model != nullptr ? *workload.model : Model(OpGraph(workload.op, target));
   Prepared prepared = Prepare(model.graph(), BindingsFrom(workload.graph.bindings()), target, {});

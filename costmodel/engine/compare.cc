@@ -3,6 +3,7 @@
 #include "base/status.h"
 #include "costmodel/engine/engine.h"
 #include "costmodel/engine/estimate.h"
+#include "costmodel/engine/ranking.h"
 
 namespace graphcost {
 namespace {
@@ -44,6 +45,8 @@ void WriteRow(const v1::Estimate& estimate, v1::ComparisonRow& row) {
   row.set_peak_memory_bytes(estimate.total().peak_memory_bytes());
   if (estimate.limits_size() > 0) row.set_bound(estimate.limits(0).resource());
   row.set_inaccurate(estimate.inaccurate());
+  if (estimate.has_generation()) *row.mutable_generation() = estimate.generation();
+  if (estimate.has_parallelism()) *row.mutable_parallelism() = estimate.parallelism();
 }
 
 class Comparer {
@@ -59,6 +62,7 @@ class Comparer {
     // A misspelt name is the request's fault, not a row's.
     for (const v1::DeviceChoice& device : request.devices()) catalog_.Resolve(device);
     for (const std::string& dtype : dtypes) Precision::Parse(dtype);
+    const Ranking ranking(catalog_, request);
 
     reply_.set_model(graph_.name);
     v1::Target target;
@@ -72,6 +76,7 @@ class Comparer {
       }
     }
     if (!priced_any_) Fail("{}", reply_.rows(0).error());
+    ranking.Apply(reply_);
   }
 
  private:
@@ -100,9 +105,7 @@ class Comparer {
     constexpr int kMostWarnings = 32;
     row.set_runtime(target.costs.id);
     v1::Estimate estimate;
-    Prepared prepared = Prepare(graph_, point, target, cancellation_);
-    RunDefaultStages(prepared.graph, target, cancellation_);
-    WriteEstimate(prepared, target, Detail::kSummary, cancellation_, estimate);
+    EstimateSource(graph_, point, target, Detail::kSummary, cancellation_, estimate);
     WriteRow(estimate, row);
     priced_any_ = true;
     for (const std::string& warning : estimate.warnings()) {

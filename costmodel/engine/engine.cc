@@ -1,6 +1,7 @@
 #include "costmodel/engine/engine.h"
 
 #include "base/status.h"
+#include "costmodel/engine/budget.h"
 #include "costmodel/engine/estimate.h"
 #include "costmodel/engine/largest_batch.h"
 
@@ -11,15 +12,16 @@ absl::Status Engine::EstimateGraph(const Model& model, const v1::EstimateGraphRe
   return Guarded([&] {
     const ResolvedTarget target(*catalog_, request.target(), &model.graph());
     const Bindings bindings = BindingsFrom(request.bindings());
-    Prepared prepared = Prepare(model.graph(), bindings, *target, cancellation);
-    RunDefaultStages(prepared.graph, *target, cancellation);
-    WriteEstimate(prepared, *target, request.summary_only() ? Detail::kSummary : Detail::kKernels,
-                  cancellation, reply);
-    if (!request.find_largest_batch()) return;
-    Require(prepared.batch() != nullptr && !model.graph().optimized,
-            "the graph has no open dimension named batch, so there is none to search");
-    reply.set_largest_batch(static_cast<double>(
-        LargestBatch(model.graph(), bindings, prepared.batch()->name, *target, cancellation)));
+    const bool lists = !request.summary_only() || request.baseline().kernels_size() > 0;
+    EstimateSource(model.graph(), bindings, *target, lists ? Detail::kKernels : Detail::kSummary,
+                   cancellation, reply);
+    if (request.has_baseline()) WriteChange(request.baseline(), reply);
+    CheckBudget(request.budget(), reply);
+    if (request.summary_only()) reply.clear_kernels();
+    if (request.find_largest_batch()) {
+      reply.set_largest_batch(
+          static_cast<double>(LargestBatch(model.graph(), bindings, *target, cancellation)));
+    }
   });
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "costmodel/analysis/range.h"
+#include "costmodel/engine/generation.h"
 #include "costmodel/ops/fusion.h"
 #include "costmodel/ops/node_view.h"
 #include "costmodel/ops/structure.h"
@@ -108,7 +109,8 @@ void WriteTotal(const Prepared& prepared, const Target& target, const Cost& cost
   total.set_peak_memory_bytes(cost.peak_memory_bytes());
   total.set_kernel_time_us(cost.busy_us());
   total.set_launches(cost.launches);
-  total.set_batch(BatchOf(prepared) * static_cast<double>(target.options.training.accumulate));
+  total.set_batch(BatchOf(prepared) * static_cast<double>(target.options.training.accumulate *
+                                                          target.options.parallel.gpus));
   total.set_samples_per_s(cost.time_us > 0 ? total.batch() / cost.time_us * 1e6 : 0);
 }
 
@@ -137,9 +139,20 @@ void WriteMemory(const Cost& cost, const DeviceProfile& device, v1::Estimate& re
   memory.set_optimizer_bytes(cost.stored_bytes.update);
   memory.set_workspace_bytes(cost.live_bytes.update + cost.scratch_bytes);
   memory.set_saved_activation_bytes(cost.saved_bytes);
+  memory.set_cache_bytes(cost.cache_bytes);
   memory.set_reserved_bytes(cost.reserved_bytes);
   memory.set_capacity_bytes(device.memory_bytes);
   reply.set_fits(cost.peak_memory_bytes() <= device.memory_bytes);
+}
+
+void WriteParallelism(const Cost& cost, const ParallelOptions& options, v1::Parallelism& out) {
+  out.set_gpus(static_cast<double>(options.gpus));
+  out.set_nodes(static_cast<double>(options.nodes()));
+  out.set_strategy(
+      std::string(ParallelOptions::kStrategyNames[static_cast<size_t>(options.strategy)]));
+  out.set_collectives(cost.collectives);
+  out.set_collective_time_us(cost.collective_us);
+  out.set_exposed_time_us(cost.exposed_us);
 }
 
 void WarnOfMissingArithmetic(const Cost& cost, const DeviceProfile& device, v1::Estimate& reply) {
@@ -156,15 +169,32 @@ void WarnOfMissingArithmetic(const Cost& cost, const DeviceProfile& device, v1::
 
 }  // namespace
 
+void EstimateSource(const Graph& source, const Bindings& bindings, const Target& target,
+                    Detail detail, const Cancellation& cancellation, v1::Estimate& reply) {
+  if (target.options.generation)
+    return EstimateGeneration(source, bindings, target, detail, cancellation, reply);
+  Prepared prepared = Prepare(source, bindings, target, cancellation);
+  RunDefaultStages(prepared.graph, target, cancellation);
+  WriteEstimate(prepared, target, detail, cancellation, reply);
+}
+
 void WriteEstimate(const Prepared& prepared, const Target& target, Detail detail,
                    const Cancellation& cancellation, v1::Estimate& reply) {
+  WriteSummary(prepared, target, WriteKernels(prepared.graph, target, detail, cancellation, reply),
+               reply);
+}
+
+Cost WriteKernels(const Graph& graph, const Target& target, Detail detail,
+                  const Cancellation& cancellation, v1::Estimate& reply) {
   size_t kernels = 0;
-  const Cost cost =
-      Price(prepared.graph, target, [&](const Step& step, const KernelTime& time, double start_us) {
-        if (++kernels % 1024 == 0) cancellation.Check();
-        if (detail == Detail::kKernels)
-          WriteKernel(prepared.graph, step, time, start_us, *reply.add_kernels());
-      });
+  return Price(graph, target, [&](const Step& step, const KernelTime& time, double start_us) {
+    if (++kernels % 1024 == 0) cancellation.Check();
+    if (detail == Detail::kKernels) WriteKernel(graph, step, time, start_us, *reply.add_kernels());
+  });
+}
+
+void WriteSummary(const Prepared& prepared, const Target& target, const Cost& cost,
+                  v1::Estimate& reply) {
   reply.set_device(target.device.id);
   reply.set_device_name(target.device.name);
   reply.set_runtime(target.costs.id);
@@ -175,6 +205,8 @@ void WriteEstimate(const Prepared& prepared, const Target& target, Detail detail
   WriteTotal(prepared, target, cost, reply);
   WriteLimits(cost, reply);
   WriteMemory(cost, target.device, reply);
+  if (target.options.parallel.gpus > 1)
+    WriteParallelism(cost, target.options.parallel, *reply.mutable_parallelism());
   reply.set_inaccurate(prepared.findings.inaccurate);
   for (const std::string& warning : prepared.findings.warnings) reply.add_warnings(warning);
   WarnOfMissingArithmetic(cost, target.device, reply);

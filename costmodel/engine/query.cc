@@ -1,17 +1,16 @@
 #include "costmodel/engine/query.h"
 
-#include <fmt/ranges.h>
-
 #include <algorithm>
 
-#include "absl/strings/ascii.h"
-#include "absl/strings/str_replace.h"
 #include "base/error.h"
+#include "costmodel/analysis/collectives.h"
+#include "costmodel/engine/options.h"
 #include "costmodel/graph/optimized.h"
 #include "costmodel/ops/op_spec.h"
 #include "costmodel/runtimes/delegate.h"
 #include "costmodel/transforms/autocast.h"
 #include "costmodel/transforms/training/training.h"
+#include "costmodel/transforms/weights.h"
 #include "graphcost/v1/estimate.pb.h"
 
 namespace graphcost {
@@ -37,68 +36,13 @@ std::string_view RuntimeId(const v1::Target& request, const DeviceProfile& devic
   return device.default_runtime;
 }
 
-// The index of a choice. Empty text means the first.
-template <typename Choice>
-Choice Choose(std::string_view option, const std::string& text,
-              std::initializer_list<const char*> choices) {
-  const std::string wanted = absl::StrReplaceAll(absl::AsciiStrToLower(text), {{"_", "-"}});
-  const auto* found = text.empty() ? choices.begin() : std::ranges::find(choices, wanted);
-  Require(found != choices.end(), "{} '{}' is none of {}", option, text, fmt::join(choices, ", "));
-  return static_cast<Choice>(found - choices.begin());
-}
-
-TrainingOptions TrainingFrom(const v1::RuntimeOptions& request) {
-  using T = TrainingOptions;
-  const T options{
-      .mode = Choose<T::Mode>("mode", request.mode(), {"inference", "training", "backward"}),
-      .optimizer = Choose<T::Optimizer>("optimizer", request.optimizer(), {"adam", "sgd", "none"}),
-      .form = Choose<T::Form>("optimizer form", request.optimizer_form(),
-                              {"foreach", "fused", "per-tensor"}),
-      .loss = Choose<T::Loss>("loss", request.loss(), {"cross-entropy", "none"}),
-      .master_weights = request.master_weights(),
-      .checkpoint = request.checkpoint(),
-      .accumulate = request.has_accumulate() ? request.accumulate() : 1,
-      .frozen = {request.frozen().begin(), request.frozen().end()}};
-  Require(options.accumulate > 0, "accumulate is {}, and must be at least 1", options.accumulate);
-  Require(options.frozen.size() <= 10'000, "{} names are frozen; the limit is 10000",
-          options.frozen.size());
-  Require(options.mode != T::Mode::kInference ||
-              (options.accumulate == 1 && !options.checkpoint && !options.master_weights &&
-               request.optimizer().empty()),
-          "an optimizer, master weights, accumulation and checkpointing apply to training alone; "
-          "add --mode training");
-  return options;
-}
-
-RuntimeOptions OptionsFrom(const v1::RuntimeOptions& request) {
-  RuntimeOptions options{
-      .cuda_graphs = request.cuda_graphs(),
-      .overlap = request.overlap(),
-      .implicit_batch = request.implicit_batch(),
-      .explicit_precision = request.explicit_precision(),
-      .deny_ops = {request.deny_ops().begin(), request.deny_ops().end()},
-      .sustained_speed = request.sustained_speed(),
-      .memory_first = request.memory_first(),
-      .mixed_precision = request.mixed_precision(),
-      .autocast = request.autocast(),
-      .channels_last = Choose<bool>("layout", request.layout(), {"nchw", "nhwc"}),
-      .upload = request.upload(),
-      .kernel_time_only = Choose<bool>("timing", request.timing(), {"wall", "kernel"}),
-      .training = TrainingFrom(request)};
-  if (request.has_min_segment_nodes()) options.min_segment_nodes = request.min_segment_nodes();
-  if (request.has_max_segments()) options.max_segments = request.max_segments();
-  Require(options.min_segment_nodes > 0 && options.max_segments > 0,
-          "the limits on segments must be at least 1");
-  Require(options.deny_ops.size() <= 1000, "the deny list has {} ops; the limit is 1000",
-          options.deny_ops.size());
-  return options;
-}
-
 Target TargetFrom(const v1::Target& request, const DeviceProfile& device,
                   const RuntimeProfile& costs, const Graph* graph) {
   const Runtime& runtime = RuntimeOf(costs);
   Require(!request.options().cuda_graphs() || device.vendor == Vendor::kNvidia,
           "CUDA graphs need an NVIDIA GPU, and {} is none", device.id);
+  Require(request.options().gpus() <= 1 || device.vendor == Vendor::kNvidia,
+          "training on several GPUs is modelled for NVIDIA's alone, and {} is none", device.id);
   const std::string_view default_dtype =
       OptimizedOf(graph) != nullptr ? graph->optimized->dtype : runtime.default_dtype;
   return {.device = device,
@@ -118,6 +62,9 @@ void Restore(const Optimized& optimized, const Target& target, Prepared& prepare
       target.options.training.mode == TrainingOptions::Mode::kInference || Trains(prepared.graph),
       "the graph was optimized for inference, and cannot be trained; start from the original "
       "model");
+  Require(
+      !target.options.weights,
+      "the graph was optimized, and its weights keep their type; start from the original model");
   prepared.dtype = target.precision.name();
   prepared.counts = {.macs = optimized.macs, .parameters = optimized.parameters};
   for (const auto& [name, size] : optimized.dims) prepared.dims.push_back({name, size});
@@ -161,14 +108,15 @@ Graph OpGraph(const v1::EstimateOpRequest& request, const Target& target) {
 }
 
 const NamedSize* Prepared::batch() const {
-  const auto named = std::ranges::find_if(
-      dims, [](const NamedSize& dim) { return dim.name.starts_with("batch"); });
+  const auto named = std::ranges::find_if(dims, IsBatch, &NamedSize::name);
   return named != dims.end() ? &*named : nullptr;
 }
 
 Prepared Prepare(const Graph& source, const Bindings& bindings, const Target& target,
                  const Cancellation& cancellation) {
   cancellation.Check();
+  Require(!target.options.generation,
+          "only estimate and compare price generation; set the lengths with --dim instead");
   Prepared prepared{InContext([&] { return source.name.empty() ? "the graph" : source.name; },
                               [&] { return Bind(source, bindings, cancellation); })};
   if (source.optimized) {
@@ -197,6 +145,12 @@ Prepared Prepare(const Graph& source, const Bindings& bindings, const Target& ta
   if (target.runtime.storage == Runtime::Storage::kSliced) {
     RunQuantizedInFloat(prepared.graph, target.precision.float_type());
     if (!bindings.keep_every_node) PartitionForDelegate(prepared.graph, target, prepared.findings);
+  }
+  if (target.options.weights) QuantizeWeights(prepared.graph, *target.options.weights);
+  if (target.options.parallel.nodes() > 1 && !target.options.parallel.network_gb_s) {
+    prepared.findings.warnings.push_back(
+        fmt::format("a node's network is not set, so it is {} GB/s; set it with --network-gb-s N",
+                    kDefaultNetworkGbS));
   }
   if (differentiate) {
     AddTrainingStep(prepared.graph, training, prepared.findings);

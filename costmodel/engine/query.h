@@ -37,6 +37,8 @@ Bindings BindingsFrom(const v1::Bindings& request);
 
 Graph OpGraph(const v1::EstimateOpRequest& request, const Target& target);
 
+inline bool IsBatch(std::string_view dimension) { return dimension.starts_with("batch"); }
+
 // A graph that is bound and has the target's precision.
 struct Prepared : BoundGraph {
   const NamedSize* batch() const;  // Null if no dimension has such a name.

@@ -46,10 +46,31 @@ void AddTime(const v1::Estimate& estimate, Page& page) {
   if (total.time_us() <= 0) return;
   page.Line({Label(""), {"range from " + estimate.range_basis(), Ink::kFaint}});
   const double runs_per_s = 1e6 / total.time_us();
-  page.Line({Label("Throughput"),
-             Dotted({total.samples_per_s() > 0 ? Grouped(total.samples_per_s()) + " samples/s" : "",
-                     Metric(total.flops() * runs_per_s, "FLOP/s"),
-                     Metric(total.bytes() * runs_per_s, "B/s")})});
+  const std::string rate = estimate.has_generation()
+                               ? Grouped(estimate.generation().tokens_per_s()) + " tokens/s"
+                               : Grouped(total.samples_per_s()) + " samples/s";
+  page.Line({Label("Throughput"), Dotted({total.samples_per_s() > 0 ? rate : "",
+                                          Metric(total.flops() * runs_per_s, "FLOP/s"),
+                                          Metric(total.bytes() * runs_per_s, "B/s")})});
+}
+
+void AddGeneration(const v1::Generation& generation, Page& page) {
+  page.Line({Label("Tokens"),
+             "first in ",
+             {Duration(generation.time_to_first_token_us()), Ink::kBold},
+             " · then ",
+             {Duration(generation.time_per_token_us()), Ink::kBold},
+             " each · " + Bytes(generation.cache_bytes_per_token()) + " of cache each"});
+}
+
+void AddParallelism(const v1::Parallelism& gpus, Page& page) {
+  page.Line(
+      {Label("GPUs"),
+       Dotted(
+           {Grouped(gpus.gpus()) + " in " + Counted(gpus.nodes(), "node", "nodes"), gpus.strategy(),
+            fmt::format("collectives {}, {} not hidden", Duration(gpus.collective_time_us()),
+                        Duration(gpus.exposed_time_us()))},
+           kFactWidth)});
 }
 
 void AddMemory(const v1::Estimate& estimate, Page& page) {
@@ -63,13 +84,13 @@ void AddMemory(const v1::Estimate& estimate, Page& page) {
   const auto part = [](std::string_view name, double bytes) {
     return bytes > 0 ? fmt::format("{} {}", name, Bytes(bytes)) : "";
   };
-  page.Line(
-      {Label(""),
-       {Dotted(
-            {part("weights", memory.weight_bytes()), part("activations", memory.activation_bytes()),
-             part("workspace", memory.workspace_bytes()), part("runtime", memory.reserved_bytes())},
-            kFactWidth),
-        Ink::kFaint}});
+  page.Line({Label(""),
+             {Dotted({part("weights", memory.weight_bytes()), part("cache", memory.cache_bytes()),
+                      part("activations", memory.activation_bytes()),
+                      part("workspace", memory.workspace_bytes()),
+                      part("runtime", memory.reserved_bytes())},
+                     kFactWidth),
+              Ink::kFaint}});
   if (estimate.mode() == "training" || estimate.mode() == "backward") {
     page.Line({Label(""),
                {Dotted({part("gradients", memory.gradient_bytes()),
@@ -162,14 +183,21 @@ std::string Report(const v1::Estimate& estimate, const ReportOptions& options) {
   Page page(options.colour);
   AddHeading(estimate, page);
   AddTime(estimate, page);
+  if (estimate.has_generation()) AddGeneration(estimate.generation(), page);
+  if (estimate.has_parallelism()) AddParallelism(estimate.parallelism(), page);
   AddMemory(estimate, page);
   AddBreakdown(estimate, page);
 
   const Page warnings = Warnings(estimate, options.top ? INT32_MAX : kWarningLines, options.colour);
   constexpr int kTableFrameLines = 3;
   const int room = kScreenLines - page.height() - warnings.height() - kTableFrameLines;
-  AddKernels(estimate, options.top.value_or(std::min(room, kMostKernels)), options.components,
-             page);
+  const int64_t count = options.top.value_or(std::min(room, kMostKernels));
+  if (estimate.has_change()) {
+    constexpr int kTotalLines = 5;
+    AddChange(estimate, options.top.value_or(room - kTotalLines), page);
+  } else {
+    AddKernels(estimate, count, options.components, page);
+  }
   page.Add(warnings);
   return page.text();
 }

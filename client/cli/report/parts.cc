@@ -18,6 +18,14 @@ std::string_view WithoutOpType(std::string_view name) {
 
 }  // namespace
 
+std::set<std::string> DimensionsOf(const v1::Comparison& comparison) {
+  std::set<std::string> names;
+  for (const v1::ComparisonRow& row : comparison.rows()) {
+    for (const auto& dim : row.dims()) names.insert(dim.first);
+  }
+  return names;
+}
+
 void AddHeading(const v1::Estimate& estimate, Page& page) {
   const Span device = Elide(Printable(estimate.device_name()), kPageWidth / 2);
   const std::string model = Elide(Printable(estimate.model()), kPageWidth - device.width() - 4);
@@ -25,10 +33,15 @@ void AddHeading(const v1::Estimate& estimate, Page& page) {
 
   std::vector<std::string> settings = {estimate.runtime(), estimate.dtype()};
   if (estimate.mode() != "inference") settings.push_back(estimate.mode());
+  const v1::Generation& text = estimate.generation();
+  if (estimate.has_generation())
+    settings.push_back(
+        fmt::format("{:.0f} + {:.0f} tokens", text.prompt_tokens(), text.output_tokens()));
   for (const v1::Dimension& dim : estimate.dims()) {
     settings.push_back(fmt::format("{}={:.0f}", dim.name(), dim.size()));
   }
-  if (estimate.inputs_size() == 1 && !estimate.inputs(0).shape().empty()) {
+  if (estimate.inputs_size() == 1 && !estimate.has_generation() &&
+      !estimate.inputs(0).shape().empty()) {
     const v1::TensorShape& input = estimate.inputs(0);
     settings.push_back(fmt::format("{} {:.0f}", input.name(), fmt::join(input.shape(), "x")));
   }

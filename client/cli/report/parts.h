@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 
 #include "client/cli/report/page.h"
@@ -10,8 +11,12 @@ namespace graphcost::cli {
 
 using Strings = google::protobuf::RepeatedPtrField<std::string>;
 
+std::set<std::string> DimensionsOf(const v1::Comparison& comparison);
+
 // The model, its target and its sizes.
 void AddHeading(const v1::Estimate& estimate, Page& page);
+// What differs from the baseline, with at most `kinds` kinds of kernel.
+void AddChange(const v1::Estimate& estimate, int64_t kinds, Page& page);
 void AddWarnings(const Strings& warnings, Page& page);
 std::string NodesOf(const Strings& nodes);  // "conv1 +2"
 

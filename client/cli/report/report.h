@@ -31,4 +31,9 @@ std::string Report(const v1::Calibration& calibration, const ReportOptions& opti
 std::string Report(const v1::ListDevicesResponse& list, const ReportOptions& options);
 std::string Report(const v1::Device& device, const ReportOptions& options);
 
+// For a spreadsheet, in which no text is taken for a formula.
+std::string ToCsv(const v1::Comparison& comparison);
+
+std::string Describe(const v1::Excess& excess);
+
 }  // namespace graphcost::cli

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "costmodel/engine/estimate.h"
+
+namespace graphcost {
+
+// Prices a decoder's pass over a prompt, and a step for each token after the first.
+void EstimateGeneration(const Graph& source, const Bindings& bindings, const Target& target,
+                        Detail detail, const Cancellation& cancellation, v1::Estimate& reply);
+
+}  // namespace graphcost
