@@ -118,10 +118,11 @@ class Header {
 // one, without a version: "widenet" for both my_widenet_v2.onnx and lite-widenetv3_small.tflite.
 std::string ModelFamily(const std::string& path) {
   const std::string name = absl::AsciiStrToLower(fs::path(path).filename().string());
-  const std::string stem = name.substr(0, name.find('.'));
-  const std::vector<std::string> parts = absl::StrSplit(stem, '-');
-  for (auto part = parts.rbegin(); part != parts.rend(); ++part) {
-    for (const absl::string_view word : absl::StrSplit(*part, '_')) {
+  std::string stem = name.substr(0, name.find('.'));
+  std::vector<std::string> parts = absl::StrSplit(stem, '-');
+  std::ranges::reverse(parts);
+  for (const std::string& part : parts) {
+    for (const absl::string_view word : absl::StrSplit(part, '_')) {
       std::string letters(word.begin(), std::ranges::find_if_not(word, absl::ascii_isalpha));
       if (letters.size() < word.size() && letters.ends_with('v')) letters.pop_back();
       if (letters.size() >= 3) return letters;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "costmodel/analysis/range.h"
 #include "costmodel/calibration/parallel.h"
@@ -11,8 +12,8 @@
 namespace graphcost {
 namespace {
 
-// What is known without a group's rows counts as this many of them.
-constexpr double kPriorRows = 8;
+// What is known without a group's rows counts as this many independent ones.
+constexpr double kPriorRows = 5;
 // A GPU without timings is at least this much less certain than one with them.
 constexpr double kLeastWidening = 1.15;
 
@@ -27,8 +28,9 @@ struct Group {
 };
 
 struct Residuals {
-  const Platform* platform;  // Of one of them.
-  std::vector<double> logs;  // Of measured / predicted.
+  const Platform* platform;        // Of one of them.
+  std::vector<double> logs;        // Of measured / predicted.
+  std::set<std::string> families;  // Of models, which err together.
 };
 
 int FoldCount(const Trial& trial) { return std::ranges::max(trial.folds) + 1; }
@@ -49,6 +51,7 @@ std::map<Group, Residuals> ResidualsOf(const Study& study, const Trial& trial,
     for (const std::string& device : {platform.device.id, std::string()}) {
       Residuals& group = groups[{platform.costs.id, KindOf(trial.costs[row]), device}];
       group.platform = &platform;
+      if (study.rows()[row].is_model()) group.families.insert(study.rows()[row].Family());
       group.logs.push_back(std::log(study.rows()[row].time_us / trial.costs[row].time_us));
     }
   }
@@ -58,7 +61,8 @@ std::map<Group, Residuals> ResidualsOf(const Study& study, const Trial& trial,
 
 // The middle nine tenths, and the prediction itself.
 Interval Middle(const Residuals& residuals, Interval prior) {
-  const auto count = static_cast<double>(residuals.logs.size());
+  const auto count = static_cast<double>(residuals.families.empty() ? residuals.logs.size()
+                                                                    : residuals.families.size());
   const double trust = count / (count + kPriorRows);
   return {std::lerp(prior.low, std::min(Quantile(residuals.logs, 0.05), -0.01), trust),
           std::lerp(prior.high, std::max(Quantile(residuals.logs, 0.95), 0.01), trust)};

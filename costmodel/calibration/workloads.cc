@@ -53,8 +53,7 @@ void SetParams(const Measurement& row, v1::EstimateGraphRequest& request) {
       SetOption(*field, value, *request.mutable_target()->mutable_options());
     } else {
       Require(absl::SimpleAtoi(value, &(*request.mutable_bindings()->mutable_dims())[name]),
-              "{:?} is neither an option nor a dimension with its size, as in batch=8",
-              name + "=" + value);
+              "{:?} is no option, and {:?} no size of a dimension, as in batch=8", name, value);
     }
   }
 }

@@ -36,7 +36,7 @@ struct KernelFamily {
   double efficiency = 1;  // Of its inner loop, relative to the best.
   double least_area = 0;  // A smaller tile costs as much as one of this size.
   bool splits = true;     // It can divide k among units.
-  double coarseness = 0;  // At 1 it wins back nothing of partial tiles and waves.
+  double coarseness = 0;  // How often it keeps its largest tile where another fits better.
 };
 
 // Their time in the family's best tile shape.

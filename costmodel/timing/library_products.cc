@@ -55,14 +55,12 @@ Busy TiledTime(const Matrices& size, const KernelFamily& family, const Cores& co
   const double load_us = cores.operand_bytes * device.clock_us / model.feed_bytes_per_clock;
   const double store_us =
       std::max(2.0, cores.operand_bytes) * device.clock_us / model.store_bytes_per_clock;
-  const double setup_us = model.setup_clocks * device.clock_us;
+  // Small tiles share a unit, and hide each other's setup.
+  const double edge_us = store_us + model.setup_clocks * device.clock_us / (128 * 128);
   const double step_us = model.step_clocks * device.clock_us * cores.operand_bytes / kStepBytes;
   const double active_us = 2 * size.batch * narrow * wide * size.k * cores.flop_us;
 
-  const auto coarsened = [&](double share) { return share + family.coarseness * (1 - share); };
-  const double trimmed = family.least_area == 0 ? 1 - coarsened(model.edge_waste) : 0;
-  const double wave_rounding = coarsened(model.wave_rounding);
-  const double split_rounding = coarsened(model.split_rounding);
+  const double trimmed = family.least_area == 0 ? 1 - model.edge_waste : 0;
 
   Busy best{HUGE_VAL};
   for (const Tile& tile : cores.tensor ? kTensorTiles : kVectorTiles) {
@@ -74,26 +72,34 @@ Busy TiledTime(const Matrices& size, const KernelFamily& family, const Cores& co
     const double math_us = area * mac_us;
     const double feed_us = (std::min(narrow, tile.narrow) + std::min(wide, tile.wide)) * load_us;
     const double loop_us = k * Overlap(math_us, feed_us, model.exposed_share);
-    // Small tiles share a unit, and hide each other's setup.
-    const double edges_us = area * (store_us + setup_us / (128 * 128));
+    const double edges_us = area * edge_us;
 
     const double waves = tiles * per_unit;
     const double lone_loop_us = loop_us + k * step_us;
     double us = 0;
     if (waves > 1) {
-      us = std::max(RoundedWaves(waves, wave_rounding) * (loop_us + edges_us),
+      us = std::max(RoundedWaves(waves, model.wave_rounding) * (loop_us + edges_us),
                     lone_loop_us + edges_us);
     } else {
       // With units to spare, each can take a part of k.
       const double spare = 1 / waves;
       const double splits =
-          std::min(spare - split_rounding * (spare - std::floor(spare)), most_splits);
+          std::min(spare - model.split_rounding * (spare - std::floor(spare)), most_splits);
       const double sum_clocks = model.split_clocks + area * model.split_clocks_per_result;
       const double split_us = lone_loop_us / splits + sum_clocks * device.clock_us;
       us = edges_us + std::min(lone_loop_us, split_us);
     }
     best = Faster(best, {us, math_us >= feed_us ? Bound::kCompute : Bound::kCache});
     if (whole_area == family.least_area) break;
+  }
+  if (family.coarseness > 0 && cores.tensor) {
+    // An older library keeps its largest tile, in whole waves, once that fills half of the units.
+    const Tile& tile = kTensorTiles[0];
+    const double waves = size.batch * per_unit * std::ceil(narrow * tile.per_narrow) *
+                         std::ceil(wide * tile.per_wide);
+    const double us = std::ceil(waves) * tile.narrow * tile.wide * (k * mac_us + edge_us);
+    if (waves > 0.5 && narrow > tile.narrow)
+      best.us += family.coarseness * std::max(0.0, us - best.us);
   }
   best.us = Throttled(best.us, active_us, cores, device);
   return best;

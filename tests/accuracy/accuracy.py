@@ -25,7 +25,7 @@ CEILINGS = Path("tests/accuracy/ceilings.json")
 PAGE = Path("docs/accuracy.md")
 PLOT = Path("docs/accuracy.png")
 SLACK = 0.3  # Points of error that a change may add to a line.
-RANGE_SHARES = (85, 95)
+RANGE_SHARES = (85, 98)  # Of rows that were fitted, more than nine in ten are inside.
 RANGE_LINES = {"every op", "every model"}
 
 

@@ -38,19 +38,33 @@ def line(name, target, *selectors, **more):
 
 
 LINES = [
-    line("f16, bf16 and f8 products", 8, HALF_PRODUCTS),
+    line(
+        "f16, bf16 and f8 products",
+        8,
+        HALF_PRODUCTS,
+        cause="libraries choose kernels by heuristics, so like shapes differ by up to a factor of "
+        "two, most of all under 16 µs. On an H100 the two sources disagree by 13%.",
+    ),
     line("f32 products", 11, SINGLE_PRODUCTS),
     line("attention", 12, {"op": "attention"}),
     line(
         "elementwise, norms, softmax",
         7,
         {"source": "neusight", "op": "unary binary layernorm softmax"},
+        cause="half of the rows show only the host's floor, which differs by a fifth from one "
+        "Python function to another and twofold among the P100's own rows.",
     ),
     line("forward convolution", 20, {"source": "neusight deepbench tinynas", "op": "conv2d"}),
     line("timm models, eager", 8, TIMM_EAGER),
     line("timm models, compiled", 9, TIMM_COMPILED),
     line("transformer inference", 5, TRANSFORMERS),
-    line("TensorRT models", 10, TENSORRT),
+    line(
+        "TensorRT models",
+        10,
+        TENSORRT,
+        cause="most rows are BERT, the only transformer timed under TensorRT. A fit without that "
+        "family has seen none of its kernels.",
+    ),
     line("small-batch eager models", 18, SMALL_BATCHES),
     line("products on a new NVIDIA GPU", 15, HALF_PRODUCTS, SINGLE_PRODUCTS, without_gpu=True),
     line(
@@ -58,6 +72,8 @@ LINES = [
         15,
         *(TIMM_EAGER, TIMM_COMPILED, TRANSFORMERS, TENSORRT, SMALL_BATCHES),
         without_gpu=True,
+        cause="most GPUs with such rows are the only one timed of their architecture, or were "
+        "timed on another host and with other software than the rest of it.",
     ),
     line(
         "networks on Adreno 640",

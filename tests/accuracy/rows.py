@@ -30,7 +30,8 @@ SHARES = [
     ({"source": "paddleclas torch2trt"}, 0.7),
     ({"op": "model"}, 3),
     # Most of a model's time is in products, and these rows show them alone.
-    ({"op": "matmul", "dtype": "f16 bf16"}, 3),
+    ({"op": "matmul", "dtype": "f16 bf16"}, 5),
+    ({"source": "neusight", "op": "unary binary layernorm softmax"}, 1.5),
 ]
 
 

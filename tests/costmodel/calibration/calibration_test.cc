@@ -232,16 +232,16 @@ TEST_F(Calibration, AFitOfAnArchitectureCarriesToItsOtherGpus) {
   const std::filesystem::path folder = scratch_.path() / "devices";
   std::filesystem::copy("devices", folder, std::filesystem::copy_options::recursive);
   const auto slow = [&](const std::string& device, unsigned seed) {
-    return Timings(device, Variant(device, R"("memory.dram_efficiency": 0.4)"), 60, 0.02, seed);
+    return Timings(device, Variant(device, R"("memory.dram_efficiency": 0.25)"), 60, 0.02, seed);
   };
-  const std::string unseen = slow("h200", 1);
+  const std::string unseen = slow("rtx-6000-ada", 1);
   const json reply = Reply("fit --validate --only memory.dram_* --devices",
-                           {folder, slow("h100-sxm-80gb", 2), slow("h100-pcie-80gb", 3)});
+                           {folder, slow("l40s", 2), slow("l4", 3)});
   EXPECT_LT(reply["without_gpu"]["total"]["mean_error"], 0.04);
-  EXPECT_GT(ErrorOn(unseen, "h200"), 0.06);
+  EXPECT_GT(ErrorOn(unseen, "rtx-6000-ada"), 0.05);
   EXPECT_LT(Reply("evaluate --devices", {folder, unseen})["total"]["mean_error"], 0.04);
-  EXPECT_EQ(ReadFile(folder / "architectures/ada.json"),
-            ReadFile("devices/architectures/ada.json"));
+  EXPECT_EQ(ReadFile(folder / "architectures/hopper.json"),
+            ReadFile("devices/architectures/hopper.json"));
 }
 
 TEST_F(Calibration, RefusesWhatItCannotFit) {
