@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <utility>
 
 #include "base/error.h"
 #include "costmodel/graph/edit.h"
@@ -10,6 +11,7 @@
 #include "costmodel/ops/builder.h"
 #include "costmodel/ops/fusion.h"
 #include "costmodel/ops/node_view.h"
+#include "costmodel/ops/normalization.h"
 #include "costmodel/ops/product.h"
 #include "costmodel/ops/registry.h"
 #include "costmodel/ops/reshaping.h"
@@ -48,6 +50,30 @@ std::optional<Attention> AttentionAt(const Graph& graph, const Node& node) {
                     .key_width = product(first).k,
                     .value_width = product(last).n,
                     .masked = std::ranges::any_of(node.members, masks)}};
+}
+
+// What masks a prompt's self-attention, given its fused op or its softmax.
+std::vector<TensorId> MasksOf(const Graph& graph, const Node& node, int64_t positions) {
+  constexpr size_t kMask = 3;
+  if (node.Is(ops::kAttention)) {
+    const form::Attention size = ops::AttentionOf(NodeView(graph, node));
+    if (size.masked && !size.causal && size.keys == positions) return {node.input(kMask)};
+  }
+  if (!node.Is(ops::kSoftmax)) return {};
+  const Shape& scores = graph[node.output()].shape;
+  if (scores.rank() < 3 || scores.back() != positions) return {};
+  std::vector<TensorId> masks;
+  for (NodeId id = graph[node.input(0)].producer; id && graph[id].op->Has(trait::kElementwise);) {
+    for (const TensorId input : graph[std::exchange(id, {})].inputs) {
+      if (!input || graph[input].elements() == 1) continue;
+      if (graph[input].shape == scores && !id) {
+        id = graph[input].producer;
+      } else {
+        masks.push_back(input);
+      }
+    }
+  }
+  return masks;
 }
 
 // Grouped heads are cached before they are repeated for the queries that share them.
@@ -98,7 +124,7 @@ double ReadFromCache(Graph& graph, NodeId id, const Attention& attention, int64_
 }  // namespace
 
 void RequireCausalMasks(const Graph& graph, int64_t positions) {
-  constexpr size_t kMask = 3;
+  if (positions == 1) return;
   // Whether a result has rows of its own, and not copies of one.
   IdMap<TensorId, bool> has_rows(graph.tensor_ids(), false);
   const auto is_matrix = [&](TensorId id) {
@@ -113,13 +139,11 @@ void RequireCausalMasks(const Graph& graph, int64_t positions) {
     const bool broadcasts = node.Is(ops::kExpand) || node.op->Has(trait::kElementwise);
     if (node.output())
       has_rows[node.output()] = !broadcasts || std::ranges::any_of(node.inputs, varies);
-    if (!node.Is(ops::kAttention) || positions == 1) continue;
-    const form::Attention size = ops::AttentionOf(NodeView(graph, node));
-    const bool of_itself = size.keys == positions;
-    Require(size.causal || !size.masked || !of_itself || varies(node.input(kMask)),
+    const std::vector<TensorId> masks = MasksOf(graph, node, positions);
+    Require(masks.empty() || std::ranges::any_of(masks, varies),
             "the mask of {} is the same for every query, so the model is no decoder and cannot "
             "generate",
-            Describe(node));
+            masks.empty() ? "" : Describe(node));
   }
 }
 

@@ -132,6 +132,10 @@ TEST(Generation, RefusesWhatCannotGenerate) {
               HasSubstr("the same for every query"));
   EXPECT_EQ(error(Decoder("a = attention(q, k, v, mask)", "input mask: f16[seq, seq]")),
             "no error");
+  EXPECT_THAT(error(Decoder("s = matmul(q, q, transpose_b=true) m = add(s, pad) p = softmax(m) "
+                            "a = matmul(p, q)",
+                            "input pad: f16[batch, 1, 1, seq]")),
+              HasSubstr("the same for every query"));
   EXPECT_THAT(error(Decoder("a = relu(q)")), HasSubstr("no self-attention"));
   EXPECT_THAT(error("input x: f32[batch, 8] y = relu(x)"), HasSubstr("no open dimension"));
   EXPECT_THAT(error(Decoder("a = relu(q)", "input decoder_input_ids: i64[batch, seq]")),
