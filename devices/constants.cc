@@ -215,6 +215,9 @@ std::span<const Constant<RuntimeProfile>> RuntimeConstants() {
       CONSTANT(kFitted, product_efficiency, 0.02, 1),
       CONSTANT(kFitted, convolution_efficiency, 0.02, 1),
       CONSTANT(kFitted, direct_convolution_speed, 0.1, 10),
+      CONSTANT(kFitted, direct_filter_gradient_cost, 0.2, 20),
+      CONSTANT(kFitted, planar_filter_gradient_cost, 0.2, 20),
+      CONSTANT(kFitted, grouped_gradient_efficiency, 0.05, 1),
       CONSTANT(kFitted, convolution_area_share, 0.02, 1),
       CONSTANT(kFitted, library_setup_share, 0, 2),
       CONSTANT(kFitted, attention_efficiency, 0.02, 1),
@@ -236,6 +239,7 @@ std::span<const Constant<RuntimeProfile>> RuntimeConstants() {
       CONSTANT(kFitted, normalize_rereads, 0, 4),
       CONSTANT(kFitted, statistics_rereads, 0, 4),
       CONSTANT(kFitted, planar_statistics_rereads, 0, 6),
+      CONSTANT(kFitted, statistics_bytes_per_clock, 1, 256),
       CONSTANT(kFact, range_low_factor, 0.01, 1),
       CONSTANT(kFact, range_high_factor, 1, 100),
   };

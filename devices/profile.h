@@ -323,9 +323,12 @@ struct RuntimeProfile {
   bool hoists_narrowing_casts = true;  // Otherwise only widening casts are reordered.
   double product_efficiency = 1;
   double convolution_efficiency = 1;
-  double direct_convolution_speed = 1;  // Of its depthwise kernels, relative to cuDNN's.
-  double convolution_area_share = 1;    // Its smallest convolution tile, over cuDNN's.
-  double library_setup_share = 1;       // Of a product's or convolution's `launch_us`.
+  double direct_convolution_speed = 1;     // Of its depthwise kernels, relative to cuDNN's.
+  double direct_filter_gradient_cost = 0;  // Times the forward kernel's, with channels last
+  double planar_filter_gradient_cost = 0;  // and without.
+  double grouped_gradient_efficiency = 0;
+  double convolution_area_share = 1;  // Its smallest convolution tile, over cuDNN's.
+  double library_setup_share = 1;     // Of a product's or convolution's `launch_us`.
   double attention_efficiency = 1;
   double stream_efficiency = 1;  // Of elementwise kernels and copies.
   double reduction_efficiency = 1;
@@ -343,8 +346,9 @@ struct RuntimeProfile {
   double normalize_barriers = 1;  // For each line, relative to a softmax.
   double softmax_rereads = 0;     // Of a line too long for registers.
   double normalize_rereads = 0;
-  double statistics_rereads = 0;         // Of batch norm's operands in training.
-  double planar_statistics_rereads = 0;  // The same, without channels last.
+  double statistics_rereads = 0;          // Of batch norm's operands in training.
+  double planar_statistics_rereads = 0;   // The same, without channels last.
+  double statistics_bytes_per_clock = 0;  // Of the one block that takes a planar channel.
 
   // The range of a prediction, as factors, where no residuals say better.
   double range_low_factor = 1;

@@ -31,6 +31,7 @@ std::optional<DType> FindDType(std::string_view name) {
 DType ParseDType(std::string_view name) {
   if (const std::optional<DType> dtype = FindDType(name)) return *dtype;
   std::vector<std::string_view> known;
+  known.reserve(kDTypes.size());
   for (const DTypeTraits& traits : kDTypes) known.push_back(traits.name);
   Fail("unknown dtype '{}'{}", name, Suggest(name, known));
 }

@@ -253,7 +253,7 @@ Graph BuildOpGraph(const OpSpec& spec) {
     for (const Recipe& known : kRecipes) names.push_back(known.name);
     Fail("unknown op '{}'{}", spec.op, Suggest(name, names));
   }
-  return InContext([&] { return name; },
+  return InContext([&] { return std::string_view(name); },
                    [&] {
                      OpGraph g(spec);
                      g.graph.AddOutput(recipe->build(g), "y");

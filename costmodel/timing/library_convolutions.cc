@@ -60,6 +60,7 @@ Busy ImplicitProduct(Sizes sizes, Pass pass, double efficiency, const Cores& cor
     sizes.input_channels *= packed;
     sizes.output_channels *= packed;
   }
+  if (sizes.groups > 1 && pass != Pass::kForward) efficiency *= runtime.grouped_gradient_efficiency;
   if (cores.tensor) {
     // Loads are 16 bytes of channels wide; first layers have kernels with loads of half that.
     const double lanes = (sizes.input_channels <= 4 ? 8 : 16) / cores.operand_bytes;
@@ -74,7 +75,8 @@ Busy ImplicitProduct(Sizes sizes, Pass pass, double efficiency, const Cores& cor
 }
 
 // Each thread loops over its own window, on the ordinary cores.
-Busy Direct(const Sizes& sizes, double efficiency, const Cores& cores, const Launch& launch) {
+Busy Direct(const Sizes& sizes, Pass pass, double efficiency, const Cores& cores,
+            const Launch& launch) {
   const auto& [kernel, device, runtime] = launch;
   const ConvolutionModel& model = device.convolution;
   // With channels last, narrow types are worked on in pairs.
@@ -84,7 +86,11 @@ Busy Direct(const Sizes& sizes, double efficiency, const Cores& cores, const Lau
       sizes.macs() / (planar ? model.planar_efficiency : lanes * model.direct_efficiency) +
       (sizes.inputs() + sizes.outputs()) *
           (planar ? model.planar_ops_per_element : model.direct_ops_per_element);
-  return {ops * device.vector_op_us / (efficiency * runtime.direct_convolution_speed)};
+  // Each tap of a filter's gradient is a sum over the whole batch, which threads must share.
+  const double sharing =
+      planar ? runtime.planar_filter_gradient_cost : runtime.direct_filter_gradient_cost;
+  return {ops * (pass == Pass::kFilterGradient ? sharing : 1) * device.vector_op_us /
+          (efficiency * runtime.direct_convolution_speed)};
 }
 
 // Tensor cores multiply faster than the transforms can feed them.
@@ -168,7 +174,7 @@ void Add(const form::Convolution& form, const Work& /*work*/, const Launch& laun
                (pointwise ? device.convolution.planar_pointwise_share : 1);
   }
   if (form.groups > 1 || form.pass == Pass::kInputGradient) {
-    const Busy direct = Direct(sizes, efficiency, cores, launch);
+    const Busy direct = Direct(sizes, form.pass, efficiency, cores, launch);
     // Frameworks call a depthwise kernel without trying others.
     best = form.groups > 1 && sizes.input_channels == 1 ? direct : Faster(best, direct);
   }

@@ -58,14 +58,21 @@ void AddReduce(const form::Reduction& form, const Work& work, const Launch& laun
 }
 
 // The sums must be complete before any element is written, so the operands are read twice.
-void AddBatchStatistics(const Work& work, const Launch& launch, Demand& demand) {
+void AddBatchStatistics(const form::Reduction& form, const Work& work, const Launch& launch,
+                        Demand& demand) {
   const auto& [kernel, device, runtime] = launch;
   const double rereads =
       kernel.channels_last ? runtime.statistics_rereads : runtime.planar_statistics_rereads;
   const double reread_bytes = rereads * kernel.read_bytes;
   demand.reread_cache_bytes += reread_bytes;
   demand.reread_dram_bytes += reread_bytes * (1 - Retained(kernel.read_bytes, device));
-  demand.Add(VectorTime(work, work.vector_ops, device));
+  // Without channels last one block takes each channel, so a narrow layer leaves units idle.
+  const double channels = 1.0 * form.outer * form.inner;
+  const double moved_bytes = kernel.read_bytes + reread_bytes + kernel.written_bytes;
+  const double block_clocks =
+      kernel.channels_last ? 0 : moved_bytes / channels / runtime.statistics_bytes_per_clock;
+  demand.Add(Overlap(VectorTime(work, work.vector_ops, device),
+                     {block_clocks * device.clock_us, Bound::kLatency}, device));
   demand.setup_us += device.kernel_floor_us;
 }
 
@@ -107,7 +114,7 @@ void Add(const form::Reduction& form, const Work& work, const Launch& launch, De
     case Kind::kNormalize:
       return AddLines(form, work, launch, demand);
     case Kind::kBatchStatistics:
-      return AddBatchStatistics(work, launch, demand);
+      return AddBatchStatistics(form, work, launch, demand);
     case Kind::kScan:
       return AddScan(form, work, launch, demand);
     case Kind::kSort:

@@ -29,6 +29,10 @@ void AddSavedResult(Graph& graph, NodeId id, DType dtype) {
   graph.Remove(id);
 }
 
+bool IsSingleOp(const Graph& graph) {
+  return graph[Graph::kMain].first == graph[Graph::kMain].last;
+}
+
 // A single op has no parameters of its own to train, so its operands stand in for them.
 std::vector<TensorId> Leaves(const Graph& graph, const TrainingOptions& options) {
   std::vector<TensorId> leaves;
@@ -45,7 +49,7 @@ std::vector<TensorId> Leaves(const Graph& graph, const TrainingOptions& options)
   for (size_t i = 0; i < matched.size(); ++i)
     Require(matched[i], "no parameter's name starts with '{}', so it cannot be frozen",
             options.frozen[i]);
-  if (graph[Graph::kMain].first == graph[Graph::kMain].last) {
+  if (IsSingleOp(graph)) {
     std::ranges::copy_if(graph.inputs(), std::back_inserter(leaves),
                          [&](TensorId id) { return IsFloat(graph[id].dtype); });
   }
@@ -146,6 +150,7 @@ void UseTrainingForms(Graph& graph) {
 
 void AddTrainingStep(Graph& graph, const TrainingOptions& options, Findings& findings) {
   static constexpr std::string_view kLoss = "loss";
+  const bool has_loss = options.loss != TrainingOptions::Loss::kNone && !IsSingleOp(graph);
   Writer emit(graph);
   const std::vector<TensorId> leaves = Leaves(graph, options);
   Backward backward(emit, leaves, findings);
@@ -161,7 +166,7 @@ void AddTrainingStep(Graph& graph, const TrainingOptions& options, Findings& fin
   std::vector<TensorId> objectives = Objectives(graph, backward);
   emit.origin = {.names = {&kLoss, 1}};
   for (TensorId& objective : objectives) {
-    if (options.loss == TrainingOptions::Loss::kCrossEntropy) objective = AddLoss(emit, objective);
+    if (has_loss) objective = AddLoss(emit, objective);
   }
   emit("retain", objectives);
   const std::vector<NodeId> loss_nodes = NodesAfter(graph, nodes.empty() ? NodeId() : nodes.back());
