@@ -22,6 +22,7 @@ class Line:
     target: float | None  # The mean absolute error, in percent.
     selectors: tuple[dict[str, str], ...]
     without_gpu: bool = False  # Scored with the row's whole GPU left out of the fit.
+    mode: str = "inference"
     least_close: float = 0  # A second target: the percentage of rows within 10%.
     cause: str = ""  # Shown while the target is missed.
 
@@ -29,7 +30,7 @@ class Line:
         return [
             row
             for row in rows
-            if row["mode"] == "inference" and any(matches(row, one) for one in self.selectors)
+            if row["mode"] == self.mode and any(matches(row, one) for one in self.selectors)
         ]
 
 
@@ -119,6 +120,10 @@ LINES = [
         without_gpu=True,
         cause="the software's release differs from table to table, and a profile cannot know it.",
     ),
+    line("timm models, training", 9, {"source": "timm-pt112"}, mode="training"),
+    line("transformer training", 5, TRANSFORMERS, mode="training"),
+    line("ResNet-50 and BERT training", 12, {"source": "lambda"}, mode="training"),
+    line("small-batch training", 18, {"source": "gpu-benchmark"}, mode="training"),
     line("every op", None, {"not_op": "model"}),
     line("every model", None, {"op": "model"}),
     line("every op on a new GPU", None, {"not_op": "model"}, without_gpu=True),
