@@ -200,8 +200,8 @@ std::span<const Constant<RuntimeProfile>> RuntimeConstants() {
 
       CONSTANT(kFitted, host_view_us, 0, 1e4),
       CONSTANT(kFitted, lone_convolution_us, 0, 1e4),
-      CONSTANT(kFitted, host_backward_share, 0.1, 4),
-      CONSTANT(kFitted, host_recording_us, 0, 100),
+      CONSTANT(kFitted, host_backward_share, 0.5, 2),
+      CONSTANT(kFitted, host_recording_us, 0, 30),
       CONSTANT(kFitted, graph_launch_us, 0, 1e4),
       CONSTANT(kFitted, engine_launch_us, 0, 1e4),
       CONSTANT(kFitted, engine_entry_us, 0, 1e4),
@@ -239,7 +239,7 @@ std::span<const Constant<RuntimeProfile>> RuntimeConstants() {
       CONSTANT(kFitted, normalize_rereads, 0, 4),
       CONSTANT(kFitted, statistics_rereads, 0, 4),
       CONSTANT(kFitted, planar_statistics_rereads, 0, 6),
-      CONSTANT(kFitted, statistics_bytes_per_clock, 1, 256),
+      CONSTANT(kFitted, statistics_per_clock, 0.5, 256),
       CONSTANT(kFact, range_low_factor, 0.01, 1),
       CONSTANT(kFact, range_high_factor, 1, 100),
   };

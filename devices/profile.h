@@ -346,9 +346,9 @@ struct RuntimeProfile {
   double normalize_barriers = 1;  // For each line, relative to a softmax.
   double softmax_rereads = 0;     // Of a line too long for registers.
   double normalize_rereads = 0;
-  double statistics_rereads = 0;          // Of batch norm's operands in training.
-  double planar_statistics_rereads = 0;   // The same, without channels last.
-  double statistics_bytes_per_clock = 0;  // Of the one block that takes a planar channel.
+  double statistics_rereads = 0;         // Of batch norm's operands in training.
+  double planar_statistics_rereads = 0;  // The same, without channels last.
+  double statistics_per_clock = 0;       // Elements that a planar channel's one block moves.
 
   // The range of a prediction, as factors, where no residuals say better.
   double range_low_factor = 1;

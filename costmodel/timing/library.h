@@ -6,6 +6,10 @@
 // same way: a block of threads works on a tile in its unit's local memory.
 namespace graphcost::timing::library {
 
+// What a library's call adds to a kernel that is timed alone. In a network it hides behind the
+// kernels before.
+inline double CallUs(double us, const Launch& launch) { return launch.kernel.alone ? us : 0; }
+
 // Each adds what one component asks of the device.
 void Add(const form::Elementwise& form, const Work& work, const Launch& launch, Demand& demand);
 void Add(const form::Movement& form, const Work& work, const Launch& launch, Demand& demand);

@@ -102,7 +102,8 @@ void Add(const form::Attention& form, const Work& work, const Launch& launch, De
     demand.SlowStreams(device.attention.decode_stream_efficiency);
   } else {
     demand.Add(Prefill(form, score_us, 2 * passes * macs * cores.flop_us, cores, device));
-    demand.setup_us += form.causal ? device.attention.causal_launch_us : device.attention.launch_us;
+    demand.setup_us += CallUs(
+        form.causal ? device.attention.causal_launch_us : device.attention.launch_us, launch);
   }
 }
 

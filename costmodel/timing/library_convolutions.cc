@@ -188,7 +188,7 @@ void Add(const form::Convolution& form, const Work& /*work*/, const Launch& laun
     }
   }
   demand.Add(best);
-  demand.setup_us += cores.tiles.launch_us * runtime.library_setup_share;
+  demand.setup_us += CallUs(cores.tiles.launch_us * runtime.library_setup_share, launch);
 }
 
 }  // namespace graphcost::timing::library

@@ -117,7 +117,7 @@ void Add(const form::Product& form, const Work& /*work*/, const Launch& launch, 
   Busy busy = TiledTime(size, family, cores, launch.device);
   busy.us *= Misalignment(form, cores);
   demand.Add(busy);
-  demand.setup_us += cores.tiles.launch_us * launch.runtime.library_setup_share;
+  demand.setup_us += CallUs(cores.tiles.launch_us * launch.runtime.library_setup_share, launch);
   if (launch.kernel.arithmetic == Arithmetic::kF8 && cores.operand_bytes == 1) {
     demand.setup_us += launch.device.f8_scaling_us;
   }

@@ -68,9 +68,10 @@ void AddBatchStatistics(const form::Reduction& form, const Work& work, const Lau
   demand.reread_dram_bytes += reread_bytes * (1 - Retained(kernel.read_bytes, device));
   // Without channels last one block takes each channel, so a narrow layer leaves units idle.
   const double channels = 1.0 * form.outer * form.inner;
-  const double moved_bytes = kernel.read_bytes + reread_bytes + kernel.written_bytes;
+  const double moved =
+      (kernel.read_bytes + reread_bytes + kernel.written_bytes) / BytesOf(kernel.storage);
   const double block_clocks =
-      kernel.channels_last ? 0 : moved_bytes / channels / runtime.statistics_bytes_per_clock;
+      kernel.channels_last ? 0 : moved / channels / runtime.statistics_per_clock;
   demand.Add(Overlap(VectorTime(work, work.vector_ops, device),
                      {block_clocks * device.clock_us, Bound::kLatency}, device));
   demand.setup_us += device.kernel_floor_us;

@@ -85,7 +85,8 @@ def pytorch_step(build, make_input):
         patch.object(functional, "scaled_dot_product_attention", fused_attention),
         patch.object(functional, "dropout", fused_dropout),
     ):
-        with patch.object(transformers.PreTrainedModel, "_init_weights", lambda *_: None):
+        # Its rejection sampling reads values, which fake tensors lack.
+        with patch.object(torch.nn.init, "_no_grad_trunc_normal_", lambda x, *_, **__: x):
             model, x = build().train(), make_input()
         optimizer = torch.optim.Adam(model.parameters(), foreach=True)
         counter = FlopCounterMode(
