@@ -239,7 +239,7 @@ std::span<const Constant<RuntimeProfile>> RuntimeConstants() {
       CONSTANT(kFitted, normalize_rereads, 0, 4),
       CONSTANT(kFitted, statistics_rereads, 0, 4),
       CONSTANT(kFitted, planar_statistics_rereads, 0, 6),
-      CONSTANT(kFitted, statistics_per_clock, 0.5, 256),
+      CONSTANT(kFitted, statistics_per_clock, 3, 256),
       CONSTANT(kFact, range_low_factor, 0.01, 1),
       CONSTANT(kFact, range_high_factor, 1, 100),
   };

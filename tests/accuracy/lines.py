@@ -57,14 +57,27 @@ LINES = [
     ),
     line("forward convolution", 20, {"source": "neusight deepbench tinynas", "op": "conv2d"}),
     line("timm models, eager", 8, TIMM_EAGER),
-    line("timm models, compiled", 9, TIMM_COMPILED),
-    line("transformer inference", 5, TRANSFORMERS),
+    line(
+        "timm models, compiled",
+        9,
+        TIMM_COMPILED,
+        cause="the tables span several releases of the compiler and do not record its "
+        "mode, while one set of fusion rules stands for all.",
+    ),
+    line(
+        "transformer inference",
+        5,
+        TRANSFORMERS,
+        cause="the timings include fresh device allocations, which are not modelled, and the "
+        "f32 products that dominate them are themselves 8% off.",
+    ),
     line(
         "TensorRT models",
         10,
         TENSORRT,
         cause="most rows are BERT, the only transformer timed under TensorRT. A fit without that "
-        "family has seen none of its kernels.",
+        "family puts it a third too fast on the T4. "
+        "Integer networks come out long.",
     ),
     line("small-batch eager models", 18, SMALL_BATCHES),
     line("products on a new NVIDIA GPU", 15, HALF_PRODUCTS, SINGLE_PRODUCTS, without_gpu=True),
@@ -120,9 +133,30 @@ LINES = [
         without_gpu=True,
         cause="the software's release differs from table to table, and a profile cannot know it.",
     ),
-    line("timm models, training", 9, {"source": "timm-pt112"}, mode="training"),
-    line("transformer training", 5, TRANSFORMERS, mode="training"),
-    line("ResNet-50 and BERT training", 12, {"source": "lambda"}, mode="training"),
+    line(
+        "timm models, training",
+        9,
+        {"source": "timm-pt112"},
+        mode="training",
+        cause="with channels last, some grouped and depthwise gradients take up to 2.7 times as "
+        "long as without, and others less. No timings of those kernels alone tell them apart.",
+    ),
+    line(
+        "transformer training",
+        5,
+        TRANSFORMERS,
+        mode="training",
+        cause="there are 11 rows, and in two of them the forward pass is too slow for its own "
+        "backward pass.",
+    ),
+    line(
+        "ResNet-50 and BERT training",
+        12,
+        {"source": "lambda"},
+        mode="training",
+        cause="ResNet-50 comes out long, because the gradients' constants rest mostly on an "
+        "older cuDNN on one GPU. The BERT that ran is another implementation than the file's.",
+    ),
     line("small-batch training", 18, {"source": "gpu-benchmark"}, mode="training"),
     line("every op", None, {"not_op": "model"}),
     line("every model", None, {"op": "model"}),

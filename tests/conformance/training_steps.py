@@ -74,7 +74,7 @@ def fused_dropout(x, p=0.5, training=True, inplace=False):
 
 
 def convolution_backward_flops(gradient, x, w, *settings, out_shape):
-    """Each gradient has the forward pass's products. The stock formula forgets a filter's groups."""
+    """Each gradient has the forward pass's products. The stock formula forgets the groups."""
     return conv_flop_count(x, w, gradient) * sum(settings[-1][:2])
 
 
