@@ -21,7 +21,7 @@ Choice Choose(std::string_view option, const std::string& text,
 
 TrainingOptions TrainingFrom(const v1::RuntimeOptions& request) {
   using T = TrainingOptions;
-  const T options{
+  T options{
       .mode = Choose<T::Mode>("mode", request.mode(), {"inference", "training", "backward"}),
       .optimizer = Choose<T::Optimizer>("optimizer", request.optimizer(), {"adam", "sgd", "none"}),
       .form = Choose<T::Form>("optimizer form", request.optimizer_form(),
@@ -31,6 +31,8 @@ TrainingOptions TrainingFrom(const v1::RuntimeOptions& request) {
       .checkpoint = request.checkpoint(),
       .accumulate = request.has_accumulate() ? request.accumulate() : 1,
       .frozen = {request.frozen().begin(), request.frozen().end()}};
+  if (options.mode == T::Mode::kBackward && request.optimizer().empty())
+    options.optimizer = T::Optimizer::kNone;
   Require(options.accumulate > 0, "accumulate is {}, and must be at least 1", options.accumulate);
   Require(options.frozen.size() <= 10'000, "{} names are frozen; the limit is 10000",
           options.frozen.size());

@@ -123,7 +123,7 @@ void KernelBuilder::AddTraffic(std::span<const NodeId> components, Kernel& kerne
   for (auto reading = readings_.begin(); reading != readings_.end();) {
     const TensorId tensor = reading->tensor;
     double bytes = reading->bytes;
-    while (++reading != readings_.end() && reading->tensor == tensor)
+    for (++reading; reading != readings_.end() && reading->tensor == tensor; ++reading)
       bytes = std::min(bytes + reading->bytes, storage_.bytes(tensor));
     if (std::ranges::binary_search(intermediates_, tensor)) continue;
     kernel.read_bytes += bytes;

@@ -54,7 +54,7 @@ int64_t DistinctElements(const Shape& shape, const Ints& strides) {
 
 int64_t ContiguousRun(const Shape& shape, const Ints& strides) {
   int64_t run = 1;
-  for (int axis = shape.rank(); axis-- > 0 && (shape[axis] == 1 || strides[axis] == run);)
+  for (int axis = shape.rank() - 1; axis >= 0 && (shape[axis] == 1 || strides[axis] == run); --axis)
     run *= shape[axis].size();
   return run;
 }

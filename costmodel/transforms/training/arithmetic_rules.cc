@@ -73,7 +73,8 @@ void PRelu(Adjoint& a) {
 
 void Dropout(Adjoint& a) {
   a.Give(0, [&] {
-    return a.node.output(1) ? a.emit("dropout_gradient", {a.g(), a.node.output(1)}) : a.g();
+    const bool masks = a.node.output(1) && !a.node.op->passes_through(a.view());
+    return masks ? a.emit("dropout_gradient", {a.g(), a.node.output(1)}) : a.g();
   });
 }
 

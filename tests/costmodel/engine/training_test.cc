@@ -114,10 +114,22 @@ TEST(Training, BatchNormUsesTheBatchsStatistics) {
             "conv batch_norm_training batch_norm_gradient conv_filter_gradient");
 }
 
+TEST(Training, DropoutThatDropsNothingIsFreeEvenIfItNamesItsMask) {
+  const auto kinds = [](const std::string& ratio) {
+    return Kinds(Train(
+        "input x: f32[batch, 8] parameter w: f32[8, 8] a = matmul(x, w) y, mask = dropout(a, " +
+            ratio + ", 1) output y",
+        "optimizer: 'none' loss: 'none'"));
+  };
+  EXPECT_EQ(kinds("0.0"), "matmul matmul");
+  EXPECT_EQ(kinds("0.1"), "matmul dropout dropout_gradient matmul");
+}
+
 TEST(Training, BackwardModeTimesThatPassAlone) {
   const v1::Estimate backward =
       Estimate(kTwoLayers, {.options = "mode: 'backward'", .dims = {{"batch", 256}}});
   EXPECT_EQ(backward.total().launches(), Launches(Train(kTwoLayers), "backward"));
+  EXPECT_EQ(backward.memory().optimizer_bytes(), 0);
 }
 
 TEST(Training, AGraphThatHoldsItsGradientsIsNotDifferentiatedAgain) {
