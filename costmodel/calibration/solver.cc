@@ -95,7 +95,9 @@ class CondensedProblem {
 
 std::vector<double> Minimize(TermsAt terms, const std::vector<double>& start,
                              const std::vector<Interval>& bounds, int most_steps) {
-  constexpr double kLeastGain = 3e-4;  // Of a step, relative to the loss.
+  // Of a step, relative to the loss. It is small because a fold starts from constants that have
+  // seen its rows, and one that stopped early would still remember them.
+  constexpr double kLeastGain = 3e-6;
   if (start.empty()) return start;
   VectorXd x = Eigen::Map<const VectorXd>(start.data(), std::ssize(start));
   const CondensedProblem problem(terms, bounds, x);

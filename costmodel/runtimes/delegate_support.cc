@@ -111,7 +111,8 @@ constexpr Rule kRules[] = {
      "reduce_mean reduce_sum reduce_prod reduce_max reduce_min cumulative_sum one_hot resize "
      "grid_sample identity dropout reshape flatten squeeze unsqueeze transpose "
      "concat stack split unstack tile expand depth_to_space space_to_depth winograd_input "
-     "winograd_product winograd_output no_op as_strided einsum rotary_embedding standardize softplus mish "
+     "winograd_product winograd_output no_op as_strided einsum rotary_embedding standardize "
+     "softplus mish "
      "log_softmax reduce_l1 reduce_l2 reduce_sum_square reduce_log_sum reduce_log_sum_exp",
      Always},
 };

@@ -86,6 +86,7 @@ std::vector<Candidate> Rank(const Rewriter& rewriter, const tensorrt::Converter&
                             const std::vector<Segment>& segments) {
   const RuntimeOptions& options = rewriter.target().options;
   std::vector<Candidate> candidates;
+  candidates.reserve(segments.size());
   for (const Segment& segment : segments)
     candidates.push_back({&segment, SizeOf(rewriter.graph(), converter, segment)});
   std::ranges::stable_sort(candidates, std::greater(), &Candidate::size);

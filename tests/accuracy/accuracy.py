@@ -166,7 +166,7 @@ def parse_options():
     parser.add_argument("--graphcost", type=Path, default=Path("build/bin/graphcost"))
     parser.add_argument("--vendor", choices=timings.VENDORS)
     parser.add_argument("--only", help="the constants to move, such as 'attention.*,host_*'")
-    parser.add_argument("--steps", type=int, default=20, help="the most steps of a fit")
+    parser.add_argument("--steps", type=int, default=12, help="the most steps of a fit")
     parser.add_argument("--by", help="also score by these columns, such as source,device")
     parser.add_argument("--dump", type=Path, help="write each row and its prediction as CSV")
     options = parser.parse_args()

@@ -118,8 +118,7 @@ TEST(CommandLine, AServerPrintsTheSameBytes) {
            "compare examples/decoder_layer.json --device t4,h200 --dim batch=1,2 --dim seq=8,9",
            "optimize examples/classifier.onnx --device adreno-640 --policy cost --decisions",
            "optimize examples/mlp.json --device t4 --stages winogard",
-           "check examples/decoder_layer.json --device t4 --runtime tf-trt --implicit-batch "
-           "--nodes",
+           "check examples/mlp.json --device t4 --runtime tf-trt --implicit-batch --nodes",
            "devices", "devices h200", "devices h2000"}) {
     for (const char* format : {"", " --json"}) {
       const Outcome local = Graphcost(line + format);

@@ -68,7 +68,7 @@ TEST(Training, StateDependsOnTheOptimizerAndNotOnItsForm) {
   constexpr double kBytes = 4 * (kFirst + kSecond);
   for (const std::string form : {"foreach", "fused", "per-tensor"}) {
     const auto state = [&](const std::string& optimizer) {
-      return Train(kTwoLayers, "optimizer: '" + optimizer + "' optimizer_form: '" + form + "'")
+      return Train(kTwoLayers, fmt::format("optimizer: '{}' optimizer_form: '{}'", optimizer, form))
           .memory()
           .optimizer_bytes();
     };

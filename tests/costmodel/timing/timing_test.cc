@@ -159,7 +159,7 @@ TEST(Timing, TensorCoresPayForChannelsFirst) {
 
 TEST(Timing, AFusionSumsComputeAndMovesItsOwnBytes) {
   const Kernel product = Product(2048, 2048, 2048);
-  const Kernel relu = Relu(2048 * 2048);
+  const Kernel relu = Relu(int64_t{2048} * 2048);
   Kernel fused = product;
   fused.components.push_back(relu.components[0]);
   EXPECT_DOUBLE_EQ(Time(fused, "t4").compute_us,

@@ -49,7 +49,7 @@ Graph ImportHollow(int count, int64_t size) {
   for (int i = 0; i < count; ++i) {
     std::string start = Number(1, 4) + Nested(2, Nested(2, Number(1, size))) + Header(4, size);
     const auto enclose = [&](int field, const std::string& before) {
-      start = before + Header(field, start.size() + size) + start;
+      start.insert(0, before + Header(field, start.size() + size));
     };
     enclose(8, "");
     enclose(2, Nested(1, "value"));
@@ -342,7 +342,8 @@ TEST(Formats, AreToldApartWhateverTheFirstBytes) {
   EXPECT_EQ(OpsOf(BindFile("\xEF\xBB\xBF# A comment\r\n\r\n" + kImage + tail)), "neg");
   // With a first node of 123 bytes, a binary graph starts as JSON does.
   for (size_t length = 1; length < 200; ++length) {
-    EXPECT_EQ(OpsOf(BindFile(Binary(Input(Text(length, 'n'), {1}) + kImage + tail))), "neg");
+    EXPECT_EQ(OpsOf(BindFile(Binary(Input(Text(length, 'n'), {1}).append(kImage).append(tail)))),
+              "neg");
   }
 }
 

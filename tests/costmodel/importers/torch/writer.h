@@ -91,8 +91,9 @@ class ProgramWriter {
   Text Declare(const Text& name, Texts sizes, ScalarType type) {
     for (Text& size : sizes) {
       size = std::isdigit(size.front()) != 0
-                 ? R"({"as_int": )" + size + "}"
-                 : R"({"as_expr": {"expr_str": ")" + size + R"(", "hint": {"as_int": 2}}})";
+                 ? fmt::format(R"({{"as_int": {}}})", size)
+                 : fmt::format(R"({{"as_expr": {{"expr_str": "{}", "hint": {{"as_int": 2}}}}}})",
+                               size);
     }
     values_.push_back(fmt::format(R"("{}": {{"dtype": {}, "sizes": [{}]}})", name,
                                   static_cast<int>(type), fmt::join(sizes, ",")));
