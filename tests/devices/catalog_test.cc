@@ -310,6 +310,7 @@ TEST_F(CatalogTest, ThreadsShareOneProfile) {
   std::vector<std::shared_ptr<const DeviceProfile>> found(8);
   {
     std::vector<std::jthread> threads;
+    threads.reserve(found.size());
     for (auto& slot : found) threads.emplace_back([&] { slot = catalog_.Find("l40s"); });
   }
   EXPECT_THAT(found, ::testing::Each(catalog_.Find("l40s")));

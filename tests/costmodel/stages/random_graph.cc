@@ -79,6 +79,7 @@ class Generator {
     return outer;
   }
 
+  // NOLINTNEXTLINE(performance-unnecessary-value-param): all the layers share one signature.
   Image Conv(Image x) {
     const bool depthwise = Chance(4);
     const int outputs = depthwise ? x.channels : OneOf({4, 8, 64, x.channels});

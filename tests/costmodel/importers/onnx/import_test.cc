@@ -157,6 +157,7 @@ Bytes Tower(int height, int calls) {
   Bytes model = Model(Input("x", {2}) + Apply("F0", {"x"}) + Output());
   for (int i = 0; i < height; ++i) {
     std::vector<Bytes> nodes;
+    nodes.reserve(calls);
     for (int call = 0; call < calls; ++call) {
       nodes.push_back(NodeFields(fmt::format("F{}", i + 1), {"a"}, {std::to_string(call)}));
     }
@@ -283,7 +284,7 @@ TEST(QuantizedGraphs, ScalesOfWeightsAreNoParameters) {
 
 TEST(QuantizedGraphs, PackedBlocksKeepTheirElementsAndTheirBytes) {
   const Graph graph =
-      Bound(Model(Weight("w", {4 * 18}, kUint8) + Output() +
+      Bound(Model(Weight("w", {int64_t{4} * 18}, kUint8) + Output() +
                   Apply("DequantizePacked", {"w"}, {"y"}, IntList("shape", {4, 32}))));
   const NodeView node(graph, graph[Graph::kMain].first);
   EXPECT_EQ(TypeOf(graph, TensorNamed(graph, "w")), "u4[4, 32]");
